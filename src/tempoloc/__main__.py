@@ -1,0 +1,3 @@
+from tempoloc.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""The verbs, one to a module. They return objects, and log to the `tempoloc` logger."""

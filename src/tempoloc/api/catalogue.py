@@ -1,0 +1,16 @@
+"""`models`: what can be trained, and on what."""
+
+from typing import NamedTuple
+
+from tempoloc.backbones import BACKBONES, Backbone
+from tempoloc.localizers import MODELS, ModelInfo
+
+
+class Catalogue(NamedTuple):
+    models: dict[str, ModelInfo]
+    backbones: dict[str, Backbone]
+
+
+def models() -> Catalogue:
+    """The models and backbones, by name."""
+    return Catalogue(dict(MODELS), dict(BACKBONES))

@@ -1,0 +1,56 @@
+"""`demo`: the whole job on made-up videos, with no download."""
+
+import logging
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+
+from tempoloc.api.evaluation import evaluate
+from tempoloc.api.prediction import predict
+from tempoloc.api.training import train
+from tempoloc.core.errors import TempolocError
+from tempoloc.core.files import PathLike, require_writable
+from tempoloc.core.prediction import Prediction
+from tempoloc.engine.trained import TrainedModel
+from tempoloc.formats import write_predictions
+from tempoloc.metrics.activitynet import DetectionScores
+from tempoloc.video.synthetic import make_video
+
+log = logging.getLogger("tempoloc")
+_VIDEOS = {"train": 8, "test": 3}
+_DURATION_S = 20.0
+
+
+@dataclass(frozen=True)
+class Demo:
+    """`events` and `scores` are of the test videos."""
+
+    folder: Path
+    model: TrainedModel
+    events: dict[str, Prediction]
+    scores: DetectionScores
+
+
+def demo(out: PathLike | None = None, *, progress: bool = True) -> Demo:
+    """Make synthetic videos and labels, then train, predict and evaluate on them.
+
+    `out` must be new or empty. By default it is `tempoloc-demo`, numbered if that exists.
+    """
+    names = (Path("tempoloc-demo" + f"-{number}" * (number > 1)) for number in count(1))
+    folder = next(name for name in names if not name.exists()) if out is None else Path(out)
+    require_writable(folder, folder=True)
+    if folder.exists() and any(folder.iterdir()):
+        raise TempolocError(f"{folder} is not empty. Give the demo a new folder with --out.")
+    log.info(f"Making synthetic videos in {folder}: a ball that bounces, shakes or swells.")
+    rng = np.random.default_rng(0)
+    for part, size in _VIDEOS.items():
+        ids = [f"synthetic-{part}-{number + 1}" for number in range(size)]
+        labels = {name: Prediction(make_video(folder / part / f"{name}.mp4", _DURATION_S, rng)) for name in ids}
+        write_predictions(labels, folder / f"{part}.csv")
+
+    model = train(folder / "train", folder / "train.csv", folder / "model", backbone="motion", progress=progress)
+    events = predict(folder / "model", folder / "test", folder / "events.csv", progress=progress)
+    ranked = predict(model, folder / "test", all=True, progress=False)
+    return Demo(folder, model, events, evaluate(ranked, folder / "test.csv"))

@@ -1,0 +1,1 @@
+"""Types and interval arithmetic. NumPy only."""

@@ -1,0 +1,38 @@
+"""Arithmetic on half-open intervals, held as arrays whose last axis is (start, end)."""
+
+import numpy as np
+
+
+def overlap(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Length shared by the intervals `a` and `b`, which broadcast against each other."""
+    return np.maximum(np.minimum(a[..., 1], b[..., 1]) - np.maximum(a[..., 0], b[..., 0]), 0)
+
+
+def iou(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Intersection over union, broadcasting. Two empty intervals give 0."""
+    shared = overlap(a, b)
+    union = (a[..., 1] - a[..., 0]) + (b[..., 1] - b[..., 0]) - shared
+    return shared / np.maximum(union, 1e-30)
+
+
+def runs(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The stretches of True in each row of `mask` (rows, T): their rows (N,) and bounds (N, 2)."""
+    rows, edges = np.nonzero(np.diff(mask, axis=1, prepend=False, append=False))
+    return rows[::2], edges.reshape(-1, 2)
+
+
+def integrate(curves: np.ndarray, rows: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+    """The area under `curves[rows]` between fractional `bounds` (..., N, 2); zero outside."""
+    length = curves.shape[1]
+    area = np.zeros((len(curves), length + 1))
+    np.cumsum(curves, axis=1, dtype=np.float64, out=area[:, 1:])
+    at = np.clip(bounds, 0, length)
+    step = np.minimum(at.astype(np.intp), length - 1)
+    up_to = area[rows[:, None], step] + (at - step) * curves[rows[:, None], step]
+    return up_to[..., 1] - up_to[..., 0]
+
+
+def mean_over(curves: np.ndarray, rows: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+    """The mean of `curves[rows]` over the part of `bounds` inside them; 0 if there is none."""
+    inside = np.clip(bounds, 0, curves.shape[1])
+    return integrate(curves, rows, inside) / np.maximum(inside[..., 1] - inside[..., 0], 1e-9)

@@ -1,0 +1,49 @@
+"""Progress bars on standard error."""
+
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Protocol, TypeVar
+
+T = TypeVar("T")
+_LINE_EVERY_S = 15.0
+
+
+class Advance(Protocol):
+    def __call__(self, amount: float = 1, /) -> None: ...
+
+
+@contextmanager
+def progress(label: str, total: float, show: bool) -> Iterator[Advance]:
+    """Yield a function that advances a bar with an ETA. A log file gets a line now and then."""
+    if not show:
+        yield lambda amount=1: None
+    elif sys.stderr.isatty():
+        from rich.console import Console
+        from rich.progress import Progress
+
+        with Progress(console=Console(stderr=True), redirect_stdout=False) as bar:
+            task = bar.add_task(label, total=total)
+            yield lambda amount=1: bar.advance(task, amount)
+    else:
+        began = printed = time.monotonic()
+        done = 0.0
+
+        def advance(amount: float = 1) -> None:
+            nonlocal done, printed
+            done += amount
+            if time.monotonic() - printed > _LINE_EVERY_S and 0 < done < total:
+                printed = time.monotonic()
+                left_s = (printed - began) * (total - done) / done
+                print(f"{label}: {done / total:.0%}, ETA {left_s:.0f} s", file=sys.stderr)
+
+        yield advance
+
+
+def track(items: Iterable[T], label: str, total: int, show: bool) -> Iterator[T]:
+    """Yield `items`, advancing a bar after each."""
+    with progress(label, total, show) as advance:
+        for item in items:
+            yield item
+            advance()

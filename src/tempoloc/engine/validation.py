@@ -1,0 +1,94 @@
+"""Judge a model on held-out videos, and choose its thresholds there."""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import BaseModel
+
+from tempoloc.core.events import distinct, final_events
+from tempoloc.core.example import Example
+from tempoloc.core.segments import Segments
+from tempoloc.core.spans import Spans
+from tempoloc.engine.inference import infer
+from tempoloc.localizers.base import Model
+from tempoloc.metrics.activitynet import DEFAULT_IOUS, detection_scores
+from tempoloc.metrics.events import DEFAULT_THRESHOLD, EVENT_IOU, Counts, choose_thresholds
+from tempoloc.metrics.matching import match
+
+#: With fewer timed actions than this, held-out tags say more about thresholds than they do.
+_ENOUGH_TIMED = 20
+
+
+class Scores(BaseModel):
+    """Fractions. `instances` is how many held-out actions or tags they rest on."""
+
+    instances: int
+    average_precision: float
+    precision: float
+    recall: float
+
+
+class Validation(BaseModel):
+    """How the model did on videos that it had not learned from yet.
+
+    On `times`, AP is the average over tIoU 0.3 to 0.7, and precision and recall are those of the
+    final events at tIoU 0.5. On `tags`, they say only whether the right classes were found in each
+    video, and nothing about when.
+    """
+
+    on: Literal["times", "tags"]
+    videos: list[str]
+    overall: Scores
+    classes: dict[str, Scores]
+
+
+def validate(
+    model: Model[Any], held_out: Sequence[Example], classes: Sequence[str], exclusive: bool
+) -> tuple[np.ndarray, Validation | None]:
+    """Per-class thresholds and the scores that they give; defaults if no action is held out."""
+    if not any(example.tags.any() for example in held_out):
+        return np.full(len(classes), DEFAULT_THRESHOLD), None
+    timed = [example for example in held_out if not example.untimed.any()]
+    on_times = len(timed) == len(held_out) or sum(len(example.spans) for example in timed) >= _ENOUGH_TIMED
+    examples = timed if on_times else held_out
+    ranked = [infer(model, example).spans for example in examples]
+    if on_times:
+        true = [example.spans for example in examples]
+    else:
+        # Giving each class of each video one fixed span turns detection scores into tag scores.
+        true = [_one_per_class(example.tags) for example in examples]
+        ranked = [_one_per_class(_best_scores(spans, len(classes))) for spans in ranked]
+
+    def named(videos: Sequence[Spans]) -> dict[str, Segments]:
+        labels = np.array(classes, object)
+        return {e.name: Segments(s.bounds, labels[s.classes], s.scores) for e, s in zip(examples, videos, strict=True)}
+
+    truth = named(true)
+    exclusive &= on_times
+    thresholds = choose_thresholds(match(named([distinct(s, exclusive) for s in ranked]), truth, [EVENT_IOU]), classes)
+    events = match(named([final_events(spans, thresholds, exclusive) for spans in ranked]), truth, [EVENT_IOU])
+    ap = detection_scores(named(ranked), truth, DEFAULT_IOUS)
+    return thresholds, Validation(
+        on="times" if on_times else "tags",
+        videos=[example.name for example in examples],
+        overall=_scores(ap.average_map, Counts.of(list(events.values()))),
+        classes={name: _scores(values.mean(), Counts.of([events[name]])) for name, values in ap.ap.items()},
+    )
+
+
+def _scores(average_precision: float, counts: Counts) -> Scores:
+    return Scores(
+        instances=counts.true, average_precision=average_precision, precision=counts.precision, recall=counts.recall
+    )
+
+
+def _best_scores(spans: Spans, classes: int) -> np.ndarray:
+    best = np.zeros(classes)
+    np.maximum.at(best, spans.classes, spans.scores)
+    return best
+
+
+def _one_per_class(scores: np.ndarray) -> Spans:
+    (classes,) = np.nonzero(scores)
+    return Spans(np.tile([0.0, 1.0], (len(classes), 1)), classes, scores[classes])

@@ -1,0 +1,113 @@
+"""Feature files: third-party `.npy`, and our own safetensors, which know their timing and origin."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save_file
+
+from tempoloc.core.errors import TempolocError
+from tempoloc.core.features import Features, Rows, Stream
+from tempoloc.core.files import atomic
+from tempoloc.core.timegrid import TimeGrid
+
+FORMAT_VERSION = 1
+SUFFIX = ".safetensors"
+
+
+@dataclass(frozen=True)
+class DiskRows:
+    """A matrix in a file, mapped for each read only: thousands of open maps exhaust descriptors."""
+
+    path: Path
+    offset: int
+    shape: tuple[int, int]
+    dtype: np.dtype
+    fortran: bool = False
+
+    def __getitem__(self, rows: slice) -> np.ndarray:
+        start, stop, _ = rows.indices(self.shape[0])
+        if self.fortran:
+            values = np.memmap(self.path, self.dtype, "r", self.offset, self.shape, "F")[rows].copy()
+        else:
+            offset = self.offset + start * self.shape[1] * self.dtype.itemsize
+            values = np.fromfile(self.path, self.dtype, (stop - start) * self.shape[1], offset=offset)
+        native = np.float64 if self.dtype.itemsize > 8 else self.dtype.newbyteorder("=")
+        return values.reshape(-1, self.shape[1]).astype(native, copy=False)
+
+
+@dataclass(frozen=True)
+class SideBySide:
+    """The columns of several matrices, over the first `length` rows of each."""
+
+    parts: Sequence[Rows]
+    length: int
+
+    def __getitem__(self, rows: slice) -> np.ndarray:
+        return np.concatenate([part[slice(*rows.indices(self.length))] for part in self.parts], axis=1)
+
+
+def read_npy(path: Path, step_s: float) -> Features:
+    """A (time, channels) array of any real type. Axes of length 1 after the first are dropped."""
+    try:
+        array = np.lib.format.open_memmap(path, "r")
+    except (OSError, ValueError, EOFError) as error:
+        raise TempolocError(
+            f"{path} is not a whole .npy file of numbers ({error}). Save it again with numpy.save."
+        ) from error
+    if array.dtype.kind not in "biuf":
+        raise TempolocError(f"{path} holds {array.dtype} values. Features must be real numbers.")
+    if not array.size or not array.ndim or sum(size > 1 for size in array.shape[1:]) > 1:
+        raise TempolocError(f"{path} has the shape {array.shape}. Save features as (time, channels).")
+    length, channels = len(array), array.size // len(array)
+    rows = DiskRows(path, array.offset, (length, channels), array.dtype, not array.flags.c_contiguous)
+    return Features(rows, (Stream("features", (channels,)),), TimeGrid(step_s, length, length * step_s))
+
+
+def read_two_streams(rgb: Path, flow: Path, step_s: float) -> Features:
+    """Two `.npy` files as one video's streams. Flow often has one row fewer."""
+    parts = {"rgb": read_npy(rgb, step_s), "flow": read_npy(flow, step_s)}
+    short, long = sorted((part.grid for part in parts.values()), key=lambda grid: grid.length)
+    if long.length - short.length > 1:
+        raise TempolocError(
+            f"{rgb} has {parts['rgb'].grid.length} rows but {flow} has {parts['flow'].grid.length}. "
+            "Extract both streams at one step."
+        )
+    streams = tuple(Stream(name, (part.channels,)) for name, part in parts.items())
+    return Features(SideBySide([part.values for part in parts.values()], short.length), streams, short)
+
+
+def read_features(path: Path) -> Features:
+    """One of our own feature files."""
+    try:
+        with safe_open(path, "numpy") as file:
+            about = json.loads(file.metadata()["tempoloc"])
+            if about["version"] > FORMAT_VERSION:
+                raise TempolocError(f"{path} is from a newer tempoloc (format {about['version']}). Upgrade to read it.")
+            length, channels = file.get_slice("features").get_shape()
+        streams = tuple(Stream(name, tuple(shape)) for name, shape in about["streams"])
+        grid = TimeGrid(about["step_s"], length, about["duration_s"])
+        # The one tensor ends the file, whose size safetensors has just checked.
+        offset = path.stat().st_size - 2 * length * channels
+        return Features(DiskRows(path, offset, (length, channels), np.dtype("<f2")), streams, grid, about["extractor"])
+    except (OSError, SafetensorError, KeyError, TypeError, ValueError) as error:
+        raise TempolocError(f"{path} is damaged or is not a tempoloc feature file. Extract it again.") from error
+
+
+def write_features(features: Features, path: Path) -> None:
+    about = {
+        "version": FORMAT_VERSION,
+        "streams": features.streams,
+        "step_s": features.grid.step_s,
+        "duration_s": features.grid.duration_s,
+        "extractor": features.extractor,
+    }
+    values = np.ascontiguousarray(features.values[:], "<f2")
+    with atomic(path) as draft:
+        try:
+            save_file({"features": values}, draft, {"tempoloc": json.dumps(about)})
+        except SafetensorError as error:
+            raise OSError(str(error)) from error

@@ -1,0 +1,1 @@
+"""Building blocks for temporal networks. Tensors are (batch, time, channels)."""

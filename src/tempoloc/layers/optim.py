@@ -1,0 +1,62 @@
+"""The optimiser of the default models."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+
+def orthogonalised(matrices: Tensor) -> Tensor:
+    """Push the singular values of each of (N, rows, columns) towards 1 (Newton-Schulz)."""
+    tall = matrices.shape[1] > matrices.shape[2]
+    x = matrices.mT if tall else matrices
+    x = x / (x.norm(dim=(1, 2), keepdim=True) + 1e-12)
+    for _ in range(4):
+        gram = x @ x.mT
+        x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)
+    return x.mT if tall else x
+
+
+class Muon(torch.optim.Optimizer):
+    """Momentum whose update is orthogonalised (Jordan et al., 2024), scaled to share AdamW's rate.
+
+    torch's own Muon computes in bfloat16, one matrix at a time, which most CPUs do slowly.
+    """
+
+    def __init__(self, matrices: Iterable[Tensor], lr: float, weight_decay: float) -> None:
+        by_shape = defaultdict(list)
+        for matrix in matrices:
+            by_shape[matrix.shape].append(matrix)
+        groups = [{"params": same} for same in by_shape.values()]
+        super().__init__(groups, {"lr": lr, "weight_decay": weight_decay, "momentum": 0.9})
+
+    @torch.no_grad()
+    def step(self, closure: Any = None) -> None:  # type: ignore[override]
+        for group in self.param_groups:
+            matrices = group["params"]
+            gradients = torch.stack([torch.zeros_like(m) if m.grad is None else m.grad for m in matrices])
+            velocity = self.state[matrices[0]].setdefault("velocity", torch.zeros_like(gradients))
+            velocity.lerp_(gradients, 1 - group["momentum"])
+            updates = orthogonalised(gradients.lerp_(velocity, group["momentum"]))
+            rate = group["lr"] * 0.2 * max(matrices[0].shape) ** 0.5
+            for matrix, update in zip(matrices, updates, strict=True):
+                matrix.mul_(1 - group["lr"] * group["weight_decay"]).sub_(update, alpha=rate)
+
+
+def muon_with_adamw(
+    network: nn.Module, outputs: Iterable[nn.Module], lr: float, weight_decay: float
+) -> list[torch.optim.Optimizer]:
+    """Muon for the linear layers of `network`; AdamW for its `outputs` layers and all the rest."""
+    outputs = list(outputs)
+    matrices = [
+        layer.weight
+        for layer in network.modules()
+        if isinstance(layer, nn.Linear) and layer not in outputs and layer.out_features > 1
+    ]
+    rest = [p for p in network.parameters() if not any(p is matrix for matrix in matrices)]
+    return [
+        Muon(matrices, lr, weight_decay),
+        torch.optim.AdamW(rest, lr, betas=(0.9, 0.98), weight_decay=0, fused=True),
+    ]

@@ -1,0 +1,123 @@
+"""From raw feature rows, of any scale, to a network's width."""
+
+from collections.abc import Sequence
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from tempoloc.core.features import Stream
+
+_CLIP = 6.0
+_PATCH, _DEPTH = 4, 16
+_SHIFT = 0.1
+
+
+class Standardise(nn.Module):
+    """Give each channel zero mean and unit spread, and clip outliers. A map's cells count as one."""
+
+    mean: Tensor
+    gain: Tensor
+
+    def __init__(self, streams: Sequence[Stream]) -> None:
+        super().__init__()
+        self.streams = tuple(streams)
+        self.register_buffer("mean", torch.zeros(sum(stream.size for stream in streams)))
+        self.register_buffer("gain", torch.ones_like(self.mean))
+
+    def calibrate(self, rows: Tensor) -> None:
+        """Take the means and spreads from sample `rows` (N, D)."""
+        means, gains = [], []
+        for stream, part in zip(self.streams, rows.split([s.size for s in self.streams], dim=1), strict=True):
+            values = part.unflatten(1, (stream.shape[0], -1)).transpose(0, 1).flatten(1).double()
+            # A few wild values, such as a tracker's code for 'lost', must not drown a channel.
+            wild = values.shape[1] // 500
+            low, high = (values.kthvalue(k, keepdim=True).values for k in (1 + wild, values.shape[1] - wild))
+            margin = torch.where(high > low, high - low, torch.inf)
+            spread, mean = torch.std_mean(values.clamp(low - margin, high + margin), 1, correction=0)
+            # A channel that was constant in training must not become loud when it moves later.
+            gain = torch.where(spread > 1e-7 * mean.abs() + 1e-37, 1 / spread, 0)
+            cells = stream.size // stream.shape[0]
+            means.append(mean.repeat_interleave(cells))
+            gains.append(gain.repeat_interleave(cells))
+        self.mean.copy_(torch.cat(means))
+        self.gain.copy_(torch.cat(gains))
+
+    def forward(self, features: Tensor) -> Tensor:
+        return (features - self.mean).mul_(self.gain).clamp_(-_CLIP, _CLIP)
+
+
+class Stem(nn.Module):
+    """Standardise each stream, augment it while training, embed it, and add up the results."""
+
+    def __init__(self, streams: Sequence[Stream], width: int, dropout: float, jitter: float) -> None:
+        super().__init__()
+        self.sizes = [stream.size for stream in streams]
+        self.standardise = Standardise(streams)
+        self.embeddings = nn.ModuleList(
+            VectorEmbedding(stream.size, width, dropout, jitter)
+            if len(stream.shape) == 1
+            else MapEmbedding(stream.shape, width, dropout)
+            for stream in streams
+        )
+
+    def calibrate(self, rows: Tensor) -> None:
+        self.standardise.calibrate(rows)
+
+    def forward(self, features: Tensor) -> Tensor:
+        """(B, T, D) -> (B, T, width)."""
+        parts = self.standardise(features).split(self.sizes, dim=-1)
+        first, *rest = (embed(part) for embed, part in zip(self.embeddings, parts, strict=True))
+        return sum(rest, first)
+
+
+class VectorEmbedding(nn.Module):
+    """A linear layer. In training, each clip loses some channels and has the rest disturbed."""
+
+    def __init__(self, channels: int, width: int, dropout: float, jitter: float) -> None:
+        super().__init__()
+        # Few channels have no redundancy: losing one would lose the action.
+        self.dropout, self.jitter = dropout * min(1, max(0, (channels - 8) / 56)), jitter
+        self.linear = nn.Linear(channels, width)
+
+    def forward(self, x: Tensor) -> Tensor:
+        if self.training:
+            gain, offset = self.jitter * torch.randn(2, x.shape[0], 1, x.shape[2], device=x.device)
+            x = torch.addcmul(offset, x, F.dropout(gain.exp(), self.dropout))
+        return self.linear(x)
+
+
+class MapEmbedding(nn.Module):
+    """Describe each patch of a small picture, then read the patches by place and pooled.
+
+    The pooled reading does not depend on where in the picture something happens. In training,
+    each clip is shifted and zoomed. It is never mirrored: classes may be 'left' and 'right'.
+    """
+
+    def __init__(self, shape: tuple[int, ...], width: int, dropout: float) -> None:
+        super().__init__()
+        self.shape, self.dropout = shape, dropout
+        channels, rows, columns = shape
+        self.patch = nn.Linear(channels * _PATCH**2, _DEPTH)
+        self.placed = nn.Linear(_DEPTH * (rows // _PATCH) * (columns // _PATCH), width)
+        self.pooled = nn.Linear(_DEPTH, width)
+
+    def forward(self, x: Tensor) -> Tensor:
+        patches = x.gather(2, self._sources(x.shape[0], x.device).expand(-1, x.shape[1], -1))
+        cells = F.relu(self.patch(patches.unflatten(-1, (-1, self.patch.in_features))))
+        pooled = self.pooled(cells.mean(2))
+        if self.training:
+            cells = cells * F.dropout(torch.ones_like(cells[:, :1]), self.dropout)
+        return self.placed(cells.flatten(2)) + pooled
+
+    def _sources(self, clips: int, device: torch.device) -> Tensor:
+        """(clips, 1, D): the input column behind each cell of each patch, zoomed and shifted."""
+        channels, height, breadth = self.shape
+        zoom, *shifts = _SHIFT * (2 * torch.rand(3, clips, 1) - 1) if self.training else torch.zeros(3, clips, 1)
+        rows, columns = (
+            ((torch.arange(size) + 0.5 - size / 2) * zoom.exp() + size * (0.5 + shift)).clamp(0, size - 1).long()
+            for size, shift in zip((height, breadth), shifts, strict=True)
+        )
+        planes = torch.arange(channels)[:, None, None] * height * breadth
+        sources = planes + rows.view(clips, -1, 1, 1, _PATCH, 1) * breadth + columns.view(clips, 1, -1, 1, 1, _PATCH)
+        return sources.view(clips, 1, -1).to(device)

@@ -1,0 +1,60 @@
+"""Masked, time-major blocks. A mask is (B, T, 1) floats: 1 on real steps, 0 on padding."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+
+def neighbours(x: Tensor, dilation: int = 1) -> Tensor:
+    """(B, T, C) -> (B, T, 3C): each step between those `dilation` before and after it.
+
+    A linear layer on this is a kernel-3 convolution, by the fastest path that a CPU has.
+    """
+    padded = F.pad(x, (0, 0, dilation, dilation))
+    return torch.cat([padded[:, : -2 * dilation], x, padded[:, 2 * dilation :]], dim=-1)
+
+
+def drop_path(x: Tensor, rate: float, training: bool) -> Tensor:
+    """Zero a residual branch for a share `rate` of the batch."""
+    if not training or not rate:
+        return x
+    return x * F.dropout(x.new_ones(x.shape[0], 1, 1), rate)
+
+
+class ConvBlock(nn.Module):
+    """Residual block: LayerNorm, dilated kernel-3 convolution, GELU, linear."""
+
+    def __init__(self, width: int, dilation: int = 1, drop: float = 0.0) -> None:
+        super().__init__()
+        self.dilation, self.drop = dilation, drop
+        self.norm = nn.LayerNorm(width)
+        self.conv = nn.Linear(3 * width, width)
+        self.out = nn.Linear(width, width)
+
+    def forward(self, x: Tensor, mask: Tensor) -> Tensor:
+        hidden = F.gelu(self.conv(neighbours(self.norm(x) * mask, self.dilation)))
+        return x + drop_path(self.out(hidden), self.drop, self.training)
+
+
+class BandAttention(nn.Module):
+    """Residual self-attention over the steps within `reach`, with a learned bias per distance."""
+
+    def __init__(self, width: int, reach: int, heads: int = 4, drop: float = 0.0) -> None:
+        super().__init__()
+        self.reach, self.heads, self.drop = reach, heads, drop
+        self.norm = nn.LayerNorm(width)
+        self.project = nn.Linear(width, 3 * width)
+        self.out = nn.Linear(width, width)
+        # Half of the heads start by looking back and half ahead, so that order is seen at once.
+        slope = torch.linspace(-2, 2, 2 * reach + 1)
+        self.bias = nn.Parameter(torch.stack([slope * (-1) ** head for head in range(heads)]))
+
+    def forward(self, x: Tensor, mask: Tensor) -> Tensor:
+        query, key, value = self.project(self.norm(x)).unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
+        steps = torch.arange(x.shape[1], device=x.device)
+        distance = steps - steps[:, None]
+        seen = (distance.abs() <= self.reach) & (mask[:, None, None, :, 0] > 0)
+        bias = torch.where(seen, self.bias[:, distance.clamp(-self.reach, self.reach) + self.reach], -1e4)
+        weights = (query @ key.mT * query.shape[-1] ** -0.5 + bias).softmax(-1)
+        mixed = (weights @ value).transpose(1, 2).flatten(2)
+        return x + drop_path(self.out(mixed), self.drop, self.training)

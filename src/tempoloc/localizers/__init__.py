@@ -1,0 +1,40 @@
+"""The models. Adding one takes a module and a line in `MODELS`. This table needs no torch."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from tempoloc.core.errors import TempolocError
+
+if TYPE_CHECKING:
+    from tempoloc.localizers.base import Model
+
+
+class ModelInfo(NamedTuple):
+    """`where` is 'module.Class' in this package. `labels` says what it learns from."""
+
+    name: str
+    where: str
+    labels: str
+    summary: str
+
+    def load(self) -> type[Model[Any]]:
+        module, _, name = self.where.rpartition(".")
+        return getattr(import_module(f"{__name__}.{module}"), name)
+
+
+MODELS = {
+    info.name: info
+    for info in (
+        ModelInfo(
+            "detector", "anchor_free.detector.Detector", "times", "Anchor-free detector on an anti-aliased pyramid."
+        ),
+    )
+}
+
+
+def model_named(name: str) -> ModelInfo:
+    if name.lower() not in MODELS:
+        raise TempolocError(f"There is no model '{name}'. Choose from: {', '.join(MODELS)}.")
+    return MODELS[name.lower()]

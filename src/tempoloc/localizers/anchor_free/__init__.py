@@ -1,0 +1,1 @@
+"""The default models: an anchor-free detector, trained from times or from tags."""

@@ -1,0 +1,155 @@
+"""What the engine needs from a model."""
+
+from __future__ import annotations
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+
+import numpy as np
+import torch
+from pydantic import BaseModel, ConfigDict, Field
+from torch import Tensor, nn
+
+from tempoloc.core.example import Example
+from tempoloc.core.features import Stream
+from tempoloc.core.spans import Spans
+
+
+class Config(BaseModel):
+    """The settings that every model has. `--set` overrides any of them."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    steps: int = Field(1000, ge=1, description="Training steps")
+    batch: int = Field(16, ge=1, description="Crops or videos per step")
+    lr: float = Field(1e-3, gt=0, description="Peak learning rate")
+    pool: int = Field(1, ge=1, description="Feature rows averaged into one model step")
+    threads: int = Field(0, ge=0, le=1024, description="CPU threads; 0 for as many as torch likes")
+    validation: float = Field(0.2, ge=0, le=0.5, description="Share of the videos held out")
+    refit: float = Field(
+        0.3, ge=0, le=0.9, description="Last share of the steps, which also learns from the held-out videos"
+    )
+
+
+class Crops(NamedTuple):
+    """`size` crops of `length` steps with their spans, each stretched by up to exp(±`stretch`)."""
+
+    size: int
+    length: int
+    stretch: float
+
+
+class Videos(NamedTuple):
+    """`size` videos with tags and no times, stretched as crops are.
+
+    One of over `most` steps is thinned to that many, by leaving out stretches all along it.
+    """
+
+    size: int
+    most: int
+    stretch: float
+
+
+class Slots(NamedTuple):
+    """`size` videos with tags and no times, each sampled to exactly `slots` steps."""
+
+    size: int
+    slots: int
+
+
+@dataclass(frozen=True)
+class Batch:
+    """`features` (B, T, D), `mask` (B, T) of real steps, and `tags` (B, classes).
+
+    Crops have `spans`. Slots have `slots` (B, slots): indices into the distinct rows, which
+    `features` holds as (1, rows, D).
+    """
+
+    names: list[str]
+    features: Tensor
+    mask: Tensor
+    tags: Tensor
+    spans: list[Spans] | None = None
+    slots: Tensor | None = None
+
+
+def warm_cosine(progress: float) -> float:
+    """A learning-rate factor: a short linear warm-up, then half a cosine."""
+    return min(1, 0.02 + progress / 0.05) * (0.01 + 0.495 * (1 + math.cos(math.pi * progress)))
+
+
+@dataclass(frozen=True)
+class Phase:
+    """One part of each epoch. `losses` takes a batch and the share of the training that is done."""
+
+    losses: Callable[[Batch, float], dict[str, Tensor]]
+    optimisers: list[torch.optim.Optimizer]
+    sampling: Crops | Videos | Slots
+    schedule: Callable[[float], float] = warm_cosine
+    clip: float | None = 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Decoded:
+    """Ranked spans, `class_scores` (T, classes) and `attention` (T,), all in model steps."""
+
+    spans: Spans
+    class_scores: np.ndarray
+    attention: np.ndarray
+
+
+class Window(NamedTuple):
+    """Long videos are read `core` steps at a time, with `halo` steps of context on each side."""
+
+    core: int
+    halo: int
+
+
+C = TypeVar("C", bound=Config)
+
+
+class Model(nn.Module, ABC, Generic[C]):
+    """A network with its losses and its decoding."""
+
+    Settings: ClassVar[type[Config]]
+    #: Whether to predict with a running average of the weights.
+    averaged: ClassVar[bool] = True
+
+    def __init__(self, config: C, streams: Sequence[Stream], classes: int) -> None:
+        super().__init__()
+        self.config, self.streams, self.classes = config, tuple(streams), classes
+
+    @classmethod
+    @abstractmethod
+    def defaults(
+        cls, examples: Sequence[Example], streams: Sequence[Stream], given: Mapping[str, Any]
+    ) -> dict[str, Any]:
+        """Settings that suit `examples`, not yet pooled, and the settings `given` by the user."""
+
+    @abstractmethod
+    def calibrate(self, rows: Tensor, examples: Sequence[Example]) -> None:
+        """Learn the scale of the input from sample `rows` (N, D), before training."""
+
+    @abstractmethod
+    def forward(self, features: Tensor, mask: Tensor) -> dict[str, Tensor]:
+        """Raw features (B, T, D) and a mask (B, T) of real steps -> named outputs (B, ...)."""
+
+    @abstractmethod
+    def phases(self) -> list[Phase]:
+        """The phases of an epoch, with new optimisers."""
+
+    @abstractmethod
+    def decode(self, outputs: Mapping[str, np.ndarray], length: int) -> Decoded:
+        """Turn one video's or window's outputs into ranked spans and curves."""
+
+    @property
+    @abstractmethod
+    def window(self) -> Window | None:
+        """How to cut a long video; None if the model reads it whole."""
+
+    def finish(self, decoded: Decoded) -> Decoded:
+        """Revise a video's result, once its windows are joined."""
+        return decoded
