@@ -66,11 +66,27 @@ LABELS = {
     "mixed": mixed,
     "cam0": lambda folder: [r for r in read(folder / "train.csv") if r["video"].endswith("cam0")],
 }
+#: Table III of the BS-WTAL paper: each row adds one loss.
+ABLATIONS = {
+    "fg": "--set l_bg=false --set l_guide=false --set l_re=false",
+    "fg+bg": "--set l_guide=false --set l_re=false",
+    "fg+bg+guide": "--set l_re=false",
+    "all": "",
+}
 ROWS = {
     **{f"timed/{data}": Row(data, "times") for data in ("urfall", "grid", "shrec21")},
     "backbone/motion": Row("urfall", "times", "--backbone motion"),
     "camera/dino-motion": Row("urfall", "cam0", test_ending="cam1"),
     "camera/motion": Row("urfall", "cam0", "--backbone motion", test_ending="cam1"),
+    **{f"weak/{data}": Row(data, "tags", "", WEAK_IOUS) for data in ("shrec21", "ucf-crime", "grid")},
+    **{f"mixed/{labels}": Row("shrec21", labels, "", WEAK_IOUS) for labels in ("tenth", "mixed")},
+    "bs-wtal/shrec21": Row("shrec21", "tags", "--model bs-wtal --set streams=2", WEAK_IOUS),
+    "bs-wtal/ucf-crime": Row("ucf-crime", "tags", "--model bs-wtal", WEAK_IOUS),
+    **{
+        f"ablation/{model}/{kept}": Row("shrec21", "tags", f"--model {model} --set streams=2 {off}", WEAK_IOUS)
+        for model in ("dgam", "bs-wtal")
+        for kept, off in ABLATIONS.items()
+    },
 }
 
 

@@ -26,8 +26,7 @@ def check(
     Problems with the data are returned in `errors` and `warnings`. An unreadable label file raises.
     """
     require_step(step)
-    dataset = labels if isinstance(labels, Dataset) else read_labels(labels)
-    return run_checks(find_inputs(inputs), _training_subset(dataset, subset), step, skip_missing)
+    return run_checks(find_inputs(inputs), training_labels(labels, subset), step, skip_missing)
 
 
 def require_step(step: float | None) -> None:
@@ -35,8 +34,9 @@ def require_step(step: float | None) -> None:
         raise TempolocError(f"--step is the seconds per step, and at least 0.0001, so it cannot be {step:g}.")
 
 
-def _training_subset(dataset: Dataset, name: str | None) -> Dataset:
+def training_labels(labels: PathLike | Dataset, name: str | None) -> Dataset:
     """A file with several subsets also holds test labels, which must not be learned from."""
+    dataset = labels if isinstance(labels, Dataset) else read_labels(labels)
     if name is None and len(dataset.subsets) > 1:
         present = {subset.casefold() for subset in dataset.subsets}
         # THUMOS14 has no training subset: it trains on 'validation'.

@@ -50,7 +50,14 @@ def demo(out: PathLike | None = None, *, progress: bool = True) -> Demo:
         labels = {name: Prediction(make_video(folder / part / f"{name}.mp4", _DURATION_S, rng)) for name in ids}
         write_predictions(labels, folder / f"{part}.csv")
 
-    model = train(folder / "train", folder / "train.csv", folder / "model", backbone="motion", progress=progress)
+    model = train(
+        folder / "train",
+        folder / "train.csv",
+        folder / "model",
+        backbone="motion",
+        settings={"members": 1},
+        progress=progress,
+    )
     events = predict(folder / "model", folder / "test", folder / "events.csv", progress=progress)
     ranked = predict(model, folder / "test", all=True, progress=False)
     return Demo(folder, model, events, evaluate(ranked, folder / "test.csv"))

@@ -13,7 +13,7 @@ from tempoloc.engine.checks import describe, require_finite
 from tempoloc.engine.extraction import features_of
 from tempoloc.engine.inputs import Input, Paths, by_id, by_label_name, find_inputs
 from tempoloc.engine.trained import Card, TrainedModel, load_model
-from tempoloc.formats import format_of, read_labels, write_predictions
+from tempoloc.formats import FORMATS, format_of, read_labels, write_predictions
 from tempoloc.formats.summary import write_summary
 
 log = logging.getLogger("tempoloc")
@@ -50,8 +50,8 @@ def predict(
     """
     if all and summary is not None:
         raise TempolocError("--summary counts final events, and --all gives every candidate. Leave one out.")
-    if out is not None:
-        format_of(Path(out), to)
+    if out is not None and format_of(Path(out), to) is not FORMATS["activitynet"] and curves:
+        raise TempolocError(f"A table cannot hold curves. Write {Path(out).with_suffix('.json')} instead.")
     files = [Path(path) for path in (out, summary, only) if path is not None]
     if len({path.resolve() for path in files}) < len(files):
         raise TempolocError("--out, --summary and --only must be different files, or one would be overwritten.")

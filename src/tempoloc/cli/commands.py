@@ -66,6 +66,7 @@ def train(
     model: str | None = None,
     backbone: str | None = None,
     step: float | None = None,
+    preset: str | None = None,
     settings: Annotated[list[str] | None, Parameter(name="--set")] = None,
     seed: int = 0,
     subset: str | None = None,
@@ -81,6 +82,7 @@ def train(
         model: One of `tempoloc models`. By default the labels choose.
         backbone: How videos become features: dino-motion (the default) or motion.
         step: Seconds per row of .npy features. For videos, the labels choose it by default.
+        preset: Published settings for --model: thumos14 or activitynet1.2.
         settings: KEY=VALUE, any number of times. `tempoloc models NAME` lists the keys.
         seed: Decides the held-out videos, the first weights and the batches.
         subset: The subset of the label file. By default its training subset.
@@ -97,6 +99,7 @@ def train(
         model=model,
         backbone=backbone,
         step=step,
+        preset=preset,
         settings={key.strip().lower().replace("-", "_"): value.strip() for key, _, value in pairs},
         seed=seed,
         subset=subset,

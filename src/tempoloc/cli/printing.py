@@ -135,5 +135,5 @@ def demo(result: Demo) -> None:
     scores(result.scores)
     print("\nThese videos are synthetic and easy: real footage scores lower. The demo did what these do:")
     print(f"  cd {folder}")
-    print("  tempoloc train train --labels train.csv --out model --backbone motion")
+    print("  tempoloc train train --labels train.csv --out model --backbone motion --set members=1")
     print("  tempoloc predict model test --out events.csv")

@@ -49,6 +49,12 @@ class Spans:
     def rescored(self, scores: np.ndarray) -> Spans:
         return Spans(self.bounds, self.classes, scores)
 
+    def best_by_class(self, classes: int) -> np.ndarray:
+        """Each class's highest score; 0 for one with no span."""
+        best = np.zeros(classes)
+        np.maximum.at(best, self.classes, self.scores)
+        return best
+
     def best(self, count: int) -> Spans:
         """The `count` highest-scoring spans, best first."""
         return self[np.argsort(-self.scores, kind="stable")[:count]]

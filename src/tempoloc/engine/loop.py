@@ -1,8 +1,10 @@
 """The one training loop: for each epoch, for each phase, for each batch."""
 
 import copy
+import math
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,6 +14,7 @@ from tempoloc.core.errors import TempolocError, some
 from tempoloc.core.example import Example
 from tempoloc.core.progress import Advance
 from tempoloc.engine.batches import batches, read
+from tempoloc.engine.inference import infer
 from tempoloc.localizers.base import Batch, Model, Phase
 
 _CALIBRATION_VALUES = 1 << 23
@@ -36,6 +39,7 @@ class Trainer:
         model.calibrate(sample_rows(examples, rng), examples)
         self.model, self.rng = model, rng
         self.result = copy.deepcopy(model) if model.averaged else model
+        self._averages = dict(zip(model.parameters(), self.result.parameters(), strict=True))
         self.phases = model.phases()
         self.step = 0
         #: The mean of each loss in each epoch.
@@ -43,20 +47,27 @@ class Trainer:
 
     def run(self, examples: Sequence[Example], until: int, advance: Advance) -> None:
         """Learn from `examples` up to step `until` of the schedule."""
-        config = self.model.config
-        feeds = [batches(phase.sampling, examples, self.rng) for phase in self.phases]
-        self.model.train()
+        steps = self.model.config.steps
+        turns = [(phase, range(*(math.ceil(share * steps) for share in phase.during))) for phase in self.phases]
         while self.step < until:
-            epoch = range(self.step, min(until, self.step + max(1, len(examples) // config.batch)))
-            for phase, feed in zip(self.phases, feeds, strict=True):
-                losses = [self._learn(phase, next(feed), step / config.steps) for step in epoch]
-                for name in losses[0]:
-                    self.history[name].append(float(np.mean([loss[name] for loss in losses])))
-            self.step = epoch.stop
-            advance(len(epoch))
+            stop = min(until, *(edge for _, turn in turns for edge in (turn.start, turn.stop) if edge > self.step))
+            taught = self.result.eval().relabel(examples, partial(infer, self.result), self.step / steps)
+            active = [
+                (phase, turn, batches(phase.sampling, taught, self.rng)) for phase, turn in turns if self.step in turn
+            ]
+            self.model.train()
+            while self.step < stop:
+                epoch = range(self.step, min(stop, self.step + max(1, len(examples) // self.model.config.batch)))
+                for phase, turn, feed in active:
+                    losses = [self._learn(phase, next(feed), step - turn.start, len(turn)) for step in epoch]
+                    for name in losses[0]:
+                        self.history[name].append(float(np.mean([loss[name] for loss in losses])))
+                self.step = epoch.stop
+                advance(len(epoch))
         self.result.eval()
 
-    def _learn(self, phase: Phase, batch: Batch, progress: float) -> dict[str, float]:
+    def _learn(self, phase: Phase, batch: Batch, step: int, steps: int) -> dict[str, float]:
+        progress = step / steps
         losses = phase.losses(batch, progress)
         total = torch.stack(list(losses.values())).sum()
         if not total.isfinite():
@@ -76,7 +87,7 @@ class Trainer:
             optimiser.zero_grad()
         if self.result is not self.model:
             # The average remembers about the last tenth of the steps taken so far.
-            share = 1 / (1 + 0.1 * progress * self.model.config.steps)
+            share = 1 / (1 + 0.1 * step)
             with torch.no_grad():
-                torch._foreach_lerp_(list(self.result.parameters()), list(self.model.parameters()), share)
+                torch._foreach_lerp_([self._averages[p] for p in parameters], parameters, share)
         return {name: loss.item() for name, loss in losses.items()}

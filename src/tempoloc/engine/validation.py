@@ -58,7 +58,7 @@ def validate(
     else:
         # Giving each class of each video one fixed span turns detection scores into tag scores.
         true = [_one_per_class(example.tags) for example in examples]
-        ranked = [_one_per_class(_best_scores(spans, len(classes))) for spans in ranked]
+        ranked = [_one_per_class(spans.best_by_class(len(classes))) for spans in ranked]
 
     def named(videos: Sequence[Spans]) -> dict[str, Segments]:
         labels = np.array(classes, object)
@@ -81,12 +81,6 @@ def _scores(average_precision: float, counts: Counts) -> Scores:
     return Scores(
         instances=counts.true, average_precision=average_precision, precision=counts.precision, recall=counts.recall
     )
-
-
-def _best_scores(spans: Spans, classes: int) -> np.ndarray:
-    best = np.zeros(classes)
-    np.maximum.at(best, spans.classes, spans.scores)
-    return best
 
 
 def _one_per_class(scores: np.ndarray) -> Spans:

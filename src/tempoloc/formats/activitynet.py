@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import Any
 
 from tempoloc.core.errors import TempolocError
-from tempoloc.core.prediction import Prediction
+from tempoloc.core.prediction import Curves, Prediction
 from tempoloc.formats.collector import Collector, decode
 
 _SHAPE = '{"label": NAME, "segment": [START, END]}'
@@ -68,4 +68,16 @@ def write(predictions: Mapping[str, Prediction]) -> str:
         ]
         for video, prediction in predictions.items()
     }
-    return json.dumps({"version": "VERSION 1.3", "results": results, "external_data": {}}) + "\n"
+    top: dict[str, object] = {"version": "VERSION 1.3", "results": results, "external_data": {}}
+    if curves := {video: _curves(p.curves) for video, p in predictions.items() if p.curves}:
+        top["curves"] = curves
+    return json.dumps(top) + "\n"
+
+
+def _curves(curves: Curves) -> dict[str, object]:
+    scores = curves.class_scores.T.astype(float).round(3).tolist()
+    return {
+        "step_s": curves.grid.step_s,
+        "attention": curves.attention.astype(float).round(3).tolist(),
+        "classes": dict(zip(curves.classes, scores, strict=True)),
+    }

@@ -61,9 +61,6 @@ class Stem(nn.Module):
             for stream in streams
         )
 
-    def calibrate(self, rows: Tensor) -> None:
-        self.standardise.calibrate(rows)
-
     def forward(self, features: Tensor) -> Tensor:
         """(B, T, D) -> (B, T, width)."""
         parts = self.standardise(features).split(self.sizes, dim=-1)

@@ -58,3 +58,13 @@ class BandAttention(nn.Module):
         weights = (query @ key.mT * query.shape[-1] ** -0.5 + bias).softmax(-1)
         mixed = (weights @ value).transpose(1, 2).flatten(2)
         return x + drop_path(self.out(mixed), self.drop, self.training)
+
+
+def moving_average(x: Tensor, mask: Tensor, size: int) -> Tensor:
+    """The mean of the real steps among the `size` (odd) around each step of `x` (B, T, C)."""
+
+    def mean(values: Tensor) -> Tensor:
+        pooled = F.avg_pool2d(values[:, None].permute(0, 3, 1, 2), (1, size), 1, (0, size // 2))
+        return pooled.permute(0, 2, 3, 1).squeeze(1)
+
+    return mean(x * mask) / mean(mask).clamp(min=1 / size)

@@ -30,6 +30,11 @@ MODELS = {
         ModelInfo(
             "detector", "anchor_free.detector.Detector", "times", "Anchor-free detector on an anti-aliased pyramid."
         ),
+        ModelInfo(
+            "weak", "anchor_free.weak.Weak", "tags and times", "A tagger finds the actions and teaches the detector."
+        ),
+        ModelInfo("bs-wtal", "bs_wtal.model.BsWtal", "tags", "BS-WTAL: attention that suppresses background."),
+        ModelInfo("dgam", "bs_wtal.model.Dgam", "tags", "DGAM: BS-WTAL's baseline."),
     )
 }
 

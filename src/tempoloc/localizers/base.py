@@ -83,13 +83,15 @@ def warm_cosine(progress: float) -> float:
 
 @dataclass(frozen=True)
 class Phase:
-    """One part of each epoch. `losses` takes a batch and the share of the training that is done."""
+    """One part of each epoch. `losses` takes a batch and the share of the phase that is done."""
 
     losses: Callable[[Batch, float], dict[str, Tensor]]
     optimisers: list[torch.optim.Optimizer]
     sampling: Crops | Videos | Slots
     schedule: Callable[[float], float] = warm_cosine
     clip: float | None = 1.0
+    #: The shares of the training at which the phase begins and ends.
+    during: tuple[float, float] = (0.0, 1.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,6 +117,8 @@ class Model(nn.Module, ABC, Generic[C]):
     """A network with its losses and its decoding."""
 
     Settings: ClassVar[type[Config]]
+    #: Published settings by name. The key `step` gives the seconds per row of third-party features.
+    presets: ClassVar[dict[str, dict[str, Any]]] = {}
     #: Whether to predict with a running average of the weights.
     averaged: ClassVar[bool] = True
 
@@ -149,6 +153,15 @@ class Model(nn.Module, ABC, Generic[C]):
     @abstractmethod
     def window(self) -> Window | None:
         """How to cut a long video; None if the model reads it whole."""
+
+    def relabel(
+        self, examples: Sequence[Example], infer: Callable[[Example], Decoded], progress: float
+    ) -> Sequence[Example]:
+        """The examples to learn from next, which may have spans that the model found itself.
+
+        Called with the user's examples whenever a phase begins or the examples change.
+        """
+        return examples
 
     def finish(self, decoded: Decoded) -> Decoded:
         """Revise a video's result, once its windows are joined."""

@@ -1,16 +1,18 @@
 """The default model for timed labels."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from tempoloc.core.example import Example
 from tempoloc.core.features import Stream
 from tempoloc.core.spans import Spans
 from tempoloc.layers.optim import muon_with_adamw
+from tempoloc.layers.stem import Standardise
 from tempoloc.localizers.anchor_free.decoding import decode, with_long_runs
 from tempoloc.localizers.anchor_free.losses import detection_losses
 from tempoloc.localizers.anchor_free.network import Network
@@ -27,7 +29,8 @@ class Detector(Model[DetectorConfig]):
 
     def __init__(self, config: DetectorConfig, streams: Sequence[Stream], classes: int) -> None:
         super().__init__(config, streams, classes)
-        self.network = Network(config, streams, classes)
+        self.members = [Network(config, streams, classes) for _ in range(config.members)]
+        self.networks = nn.ModuleList(self.members)
         self.register_buffer("outsized", torch.zeros(classes, dtype=torch.bool))
 
     @classmethod
@@ -37,7 +40,10 @@ class Detector(Model[DetectorConfig]):
         return sized(Spans.join([example.spans for example in examples]).lengths, examples, streams, given)
 
     def calibrate(self, rows: Tensor, examples: Sequence[Example]) -> None:
-        self.network.stem.calibrate(rows)
+        first, *others = (module for module in self.modules() if isinstance(module, Standardise))
+        first.calibrate(rows)
+        for other in others:
+            other.load_state_dict(first.state_dict())
         self.note_lengths(examples)
 
     def note_lengths(self, examples: Sequence[Example]) -> None:
@@ -45,16 +51,23 @@ class Detector(Model[DetectorConfig]):
         self.outsized.zero_()[spans.classes[spans.lengths > 0.75 * self.config.crop]] = True
 
     def forward(self, features: Tensor, mask: Tensor) -> dict[str, Tensor]:
-        return self.network(features, mask)
+        outputs = [member(features, mask) for member in self.members]
+        return {name: torch.stack([output[name] for output in outputs]).mean(0) for name in outputs[0]}
 
-    def losses(self, batch: Batch, progress: float) -> dict[str, Tensor]:
+    def losses(self, member: Network, batch: Batch, progress: float) -> dict[str, Tensor]:
         assert batch.spans is not None
-        return detection_losses(self(batch.features, batch.mask), batch.mask, batch.spans, self.config.levels)
+        return detection_losses(member(batch.features, batch.mask), batch.mask, batch.spans, self.config.levels)
 
     def phases(self) -> list[Phase]:
         config = self.config
-        optimisers = muon_with_adamw(self.network, self.network.output_layers, config.lr, config.weight_decay)
-        return [Phase(self.losses, optimisers, Crops(config.batch, config.crop, config.stretch))]
+        return [
+            Phase(
+                partial(self.losses, member),
+                muon_with_adamw(member, member.output_layers, config.lr, config.weight_decay),
+                Crops(config.batch, config.crop, config.stretch),
+            )
+            for member in self.members
+        ]
 
     def decode(self, outputs: Mapping[str, np.ndarray], length: int) -> Decoded:
         return decode(outputs, length, self.config.levels)

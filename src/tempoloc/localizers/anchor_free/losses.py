@@ -30,8 +30,7 @@ def detection_losses(
     """Named, weighted losses for the network's `outputs` on clips with the `labelled` spans."""
     clips, length = mask.shape
     logits = outputs["logits"]
-    spans = Spans.join(labelled)
-    owner = np.repeat(np.arange(clips), [len(part) for part in labelled])
+    spans, owner = _joined(labelled)
     centres, strides = points(length, levels)
     real = mask[:, np.minimum(centres - strides / 2, length - 1).astype(int)] & mask.new_tensor(
         centres - strides / 2 < length
@@ -52,17 +51,29 @@ def detection_losses(
     )
 
     steps = np.arange(length)
-    frames = np.zeros((clips, logits.shape[2], length), np.float32)
-    np.add.at(frames, (owner, spans.classes), overlap(spans.bounds[:, None], np.stack([steps, steps + 1], axis=1)))
     edges = np.zeros((clips, 2, length), np.float32)
     spread = np.maximum(0.6, 0.05 * spans.lengths)[:, None, None]
     np.add.at(edges, owner, np.exp(-0.5 * ((steps + 0.5 - spans.bounds[..., None]) / spread) ** 2))
     return {
         "class": (focal * real[..., None]).sum() / positives,
         "bounds": 2 * (1 - ious).sum() / positives,
-        "frames": _dense_loss(outputs["frames"], frames, mask),
+        "frames": frame_loss(outputs["frames"], mask, labelled),
         "edges": 0.25 * _dense_loss(outputs["edges"], edges, mask),
     }
+
+
+def frame_loss(logits: Tensor, mask: Tensor, labelled: Sequence[Spans]) -> Tensor:
+    """Teach `logits` (B, T, classes) the share of each step that each class covers."""
+    spans, owner = _joined(labelled)
+    steps = np.arange(mask.shape[1])
+    cover = np.zeros(logits.mT.shape, np.float32)
+    np.add.at(cover, (owner, spans.classes), overlap(spans.bounds[:, None], np.stack([steps, steps + 1], axis=1)))
+    return _dense_loss(logits, cover, mask)
+
+
+def _joined(labelled: Sequence[Spans]) -> tuple[Spans, np.ndarray]:
+    """All the spans, and the clip that each is from."""
+    return Spans.join(labelled), np.repeat(np.arange(len(labelled)), [len(part) for part in labelled])
 
 
 def _dense_loss(logits: Tensor, wanted: np.ndarray, mask: Tensor) -> Tensor:

@@ -17,10 +17,11 @@ MAX_CROP = 1024
 class DetectorConfig(Config):
     lr: float = Field(5e-3, gt=0, description="Peak learning rate")
     width: int = Field(96, ge=4, le=4096, multiple_of=4, description="Channels in the network")
+    members: int = Field(1, ge=1, le=64, description="Networks that are trained apart and averaged")
     levels: int = Field(5, ge=1, le=12, description="Pyramid levels, each at half the rate of the one before")
     crop: int = Field(128, ge=4, le=65536, description="Steps in a training crop")
     lowpass: bool = Field(True, description="Filter before each halving of the pyramid")
-    stretch: float = Field(0.3, ge=0, le=2, description="Crops change speed by up to exp(±stretch)")
+    stretch: float = Field(0.2, ge=0, le=2, description="Crops change speed by up to exp(±stretch)")
     dropout: float = Field(0.2, ge=0, lt=1, description="Share of the input channels that a crop loses")
     jitter: float = Field(0.25, ge=0, description="Spread of a crop's random gain and offset per channel")
     drop_path: float = Field(0.1, ge=0, lt=1, description="Share of the residual branches that a crop skips")
@@ -47,16 +48,19 @@ def sized(
     crop = given.get("crop") or 16 * math.ceil(crop / 16)
     top_stride = max(min(longest / pool, crop) / 4, crop / 20, 4)
 
-    total = video_steps.sum()
-    rich = total > 150_000 and sum(stream.size for stream in streams) >= 512
+    total, channels = video_steps.sum(), sum(stream.size for stream in streams)
+    rich = total > 150_000 and channels >= 512
     batch = given.get("batch") or int(np.clip(round((1536 if rich else 720) / crop), 2, 12))
+    steps = int(np.clip(round(0.55 * total**0.75, -1), 250, 30_000))
     return {
         "pool": pool,
         "crop": crop,
         "levels": 1 + math.ceil(math.log2(top_stride)),
-        "width": 128 if rich else 96,
+        "width": 128 if rich else 64 if total < 10_000 else 96,
         "batch": batch,
-        "steps": int(np.clip(round(10 * total**0.5, -1), 300, 30_000)),
+        "steps": steps,
+        # Little data is soon learned by heart, so further time goes into averaging networks.
+        "members": int(np.clip(3800 // (steps * max(1, batch * crop / 800) * (1 + channels / 6000)), 1, 4)),
         # On small batches a second thread doubles the CPU time and saves none.
         "threads": int(batch * crop < 1200),
     }

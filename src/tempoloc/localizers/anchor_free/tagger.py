@@ -1,0 +1,106 @@
+"""A small network that learns where classes happen from tags alone."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from tempoloc.core.features import Stream
+from tempoloc.core.intervals import integrate, mean_over, runs
+from tempoloc.core.spans import Spans
+from tempoloc.layers.stem import Stem
+from tempoloc.layers.temporal import ConvBlock, moving_average
+from tempoloc.localizers.anchor_free.decoding import sigmoid
+
+_RECENT = 15
+_LEVELS = np.linspace(0.1, 0.8, 8)
+#: The second view sees only the edges of a held state, which must not outscore the whole of it.
+_VIEW_WEIGHTS = (0.6, 0.4)
+
+
+class Branch(nn.Module):
+    """Class logits from seven steps of context: too few to name an action from far outside it."""
+
+    def __init__(self, width: int, classes: int) -> None:
+        super().__init__()
+        self.blocks = nn.ModuleList(ConvBlock(width, dilation, 0.1) for dilation in (1, 2))
+        # No normalisation before the output: how strong a signal is says much about action.
+        self.out = nn.Linear(width, classes)
+        nn.init.constant_(self.out.bias, -3)
+
+    def forward(self, x: Tensor, mask: Tensor) -> Tensor:
+        for block in self.blocks:
+            x = block(x, mask)
+        return moving_average(self.out(x), mask, 3)
+
+
+class Tagger(nn.Module):
+    """Two views of a video, each of which must explain its tags alone.
+
+    One sees the features as they are, and finds held states. The other sees only how they differ
+    from their recent mean. It finds movements, and cannot tell the tags from the scenery.
+    """
+
+    def __init__(self, streams: Sequence[Stream], classes: int, width: int) -> None:
+        super().__init__()
+        self.stem = Stem(streams, width, dropout=0.3, jitter=0.3)
+        self.state, self.change = Branch(width, classes), Branch(width, classes)
+
+    def forward(self, features: Tensor, mask: Tensor) -> Tensor:
+        """(B, T, D) and (B, T) -> logits (B, T, 2 views, classes)."""
+        x, mask = self.stem(features), mask[..., None].float()
+        return torch.stack([self.state(x, mask), self.change(x - moving_average(x, mask, _RECENT), mask)], dim=2)
+
+
+def tag_losses(logits: Tensor, mask: Tensor, tags: Tensor, top: int) -> dict[str, Tensor]:
+    """Cross-entropy of the tags against two summaries of each view's class curves.
+
+    `peaks` asks that a tagged class be likely on some `top` steps, however long the video is.
+    `contrast` weights each step by its own probability, which drives every step to all or nothing.
+    An absent class is pushed down everywhere, so a video with no tag is a lesson in background.
+    """
+    curves = logits.sigmoid().clamp(1e-6, 1 - 1e-6) * mask[..., None, None]
+    counts = (mask.sum(1) // 4).clamp(1, top)
+    best = curves.topk(int(counts.max()), dim=1).values.cumsum(1)
+    summaries = {
+        "peaks": (1.0, best[torch.arange(len(counts)), counts - 1] / counts[:, None, None]),
+        "contrast": (0.3, curves.square().sum(1) / curves.sum(1)),
+    }
+    return {
+        name: -weight * (tags[:, None] * p.log() + (1 - tags[:, None]) * (-p).log1p()).sum() / len(tags)
+        for name, (weight, p) in summaries.items()
+    }
+
+
+def video_scores(logits: np.ndarray, top: int) -> np.ndarray:
+    """Logits (T, taggers, 2, classes) -> how likely each class is to happen at all."""
+    return sigmoid(np.sort(logits, axis=0)[-top:]).mean(axis=(0, 1, 2))
+
+
+def class_curves(logits: np.ndarray) -> np.ndarray:
+    """Logits (T, taggers, 2, classes) -> one curve per class, (T, classes).
+
+    Where the scenery gives a class away, its curve is high all through the video. Lowering it
+    until its quiet steps are unlikely brings out the action; its peak is then scaled back up. A
+    curve that is high and flat stays so: an action may fill the video.
+    """
+    quiet = np.quantile(logits, 0.1, axis=0)
+    curves = sigmoid(logits - np.maximum(quiet + 2, 0))
+    curves *= sigmoid(logits.max(axis=0)) / curves.max(axis=0)
+    return np.average(curves.mean(axis=1), axis=1, weights=_VIEW_WEIGHTS)
+
+
+def proposals(curves: np.ndarray) -> Spans:
+    """The runs of each of `curves` (T, classes) above eight shares of its peak.
+
+    A run scores its mean minus that of its flanks, and less if it is only a few steps long.
+    """
+    curves = curves.T
+    above = curves[:, None] > _LEVELS[:, None] * curves.max(axis=1)[:, None, None]
+    rows, bounds = runs(above.reshape(-1, curves.shape[1]))
+    classes, lengths = rows // len(_LEVELS), bounds[:, 1] - bounds[:, 0]
+    flank = np.maximum(lengths / 4, 1)
+    inner = mean_over(curves, classes, bounds)
+    outer = (integrate(curves, classes, bounds + flank[:, None] * (-1, 1)) - inner * lengths) / (2 * flank)
+    return Spans(bounds.astype(np.float64), classes, np.maximum(inner - outer, 1e-30) * lengths / (lengths + 4))

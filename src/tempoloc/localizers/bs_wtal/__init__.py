@@ -1,0 +1,1 @@
+"""BS-WTAL, weak supervision with background suppression, and its baseline DGAM."""

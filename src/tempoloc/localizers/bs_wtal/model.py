@@ -1,0 +1,138 @@
+"""BS-WTAL as a model: separate networks per stream, trained in two alternating phases."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from pydantic import Field
+from torch import Tensor, nn
+
+from tempoloc.core.errors import TempolocError
+from tempoloc.core.example import Example
+from tempoloc.core.features import Stream
+from tempoloc.layers.stem import Standardise
+from tempoloc.localizers.base import Batch, Decoded, Model, Phase, Slots
+from tempoloc.localizers.bs_wtal.decoding import decode
+from tempoloc.localizers.bs_wtal.network import LATENT, StreamNetwork, gaussian_smoothed
+from tempoloc.localizers.bs_wtal.settings import PRESETS, BsWtalConfig, sized
+
+
+class BsWtal(Model[BsWtalConfig]):
+    Settings = BsWtalConfig
+    presets = PRESETS
+    averaged = False
+    smoothing: Tensor
+
+    def __init__(self, config: BsWtalConfig, streams: Sequence[Stream], classes: int) -> None:
+        super().__init__(config, streams, classes)
+        self.sizes = _stream_sizes(streams, config.streams)
+        if not (config.l_fg or config.l_bg or config.l_guide or config.l_re):
+            raise TempolocError("With l_fg, l_bg, l_guide and l_re all off there is nothing to learn. Keep one on.")
+        self.standardise = Standardise(streams) if config.standardise else nn.Identity()
+        self.networks = nn.ModuleList(StreamNetwork(size, classes, config.hidden, config.leak) for size in self.sizes)
+        smoothing = gaussian_smoothed(np.eye(config.slots, dtype=np.float32), sigma=1).T
+        self.register_buffer("smoothing", torch.tensor(smoothing, dtype=torch.float32), persistent=False)
+
+    @classmethod
+    def defaults(
+        cls, examples: Sequence[Example], streams: Sequence[Stream], given: Mapping[str, Any]
+    ) -> dict[str, Any]:
+        return sized(examples, streams, given)
+
+    def calibrate(self, rows: Tensor, examples: Sequence[Example]) -> None:
+        if isinstance(self.standardise, Standardise):
+            self.standardise.calibrate(rows)
+
+    def _streams(self, features: Tensor) -> Iterator[tuple[Any, Tensor]]:
+        return zip(self.networks, self.standardise(features).split(self.sizes, dim=-1), strict=True)
+
+    def forward(self, features: Tensor, mask: Tensor) -> dict[str, Tensor]:
+        """-> `attention` (B, T, streams) and `tcam` (B, T, streams, classes + 1)."""
+        attention, tcam = zip(
+            *((net.attention(x), net.activations(x)) for net, x in self._streams(features)), strict=True
+        )
+        return {"attention": torch.stack(attention, dim=2), "tcam": torch.stack(tcam, dim=2)}
+
+    def _ramp(self, progress: float) -> float:
+        """From 0 to 1 in 30 stairs."""
+        return min(1, math.floor(30 * progress / self.config.ramp + 1e-9) / 30) if self.config.ramp else 1
+
+    def _products(self, batch: Batch) -> torch.autocast:
+        return torch.autocast(batch.features.device.type, torch.bfloat16, enabled=self.config.bfloat16)
+
+    def attention_losses(self, batch: Batch, progress: float) -> dict[str, Tensor]:
+        """The terms of Eq. 11, summed over the streams, which share no parameter."""
+        config, slots = self.config, batch.slots
+        assert slots is not None
+        per_stream = ((config.fg_rgb, config.gamma2_rgb), (config.fg_flow, config.gamma2_flow))
+        total: dict[str, Any] = defaultdict(int)
+        for (network, rows), (fg, gamma2) in zip(self._streams(batch.features[0]), per_stream, strict=False):
+            losses = {}
+            with self._products(batch):
+                attention, tcam = network.attention(rows), network.activations(rows)
+                if config.l_re:
+                    losses["re"] = network.cvae.reconstruction(rows, slots, attention, _noise(slots))
+            losses |= network.classification_losses(attention[slots], tcam[slots], batch.tags, self.smoothing)
+            weights = {"fg": fg, "bg": config.gamma1, "guide": config.gamma3, "re": gamma2 * self._ramp(progress)}
+            for name, weight in weights.items():
+                if getattr(config, f"l_{name}"):
+                    total[name] += weight * losses[name]
+        return total
+
+    def cvae_losses(self, batch: Batch, progress: float) -> dict[str, Tensor]:
+        """Eq. 5, with the attention as a fixed pseudo-label."""
+        assert batch.slots is not None
+        losses = []
+        for network, rows in self._streams(batch.features[0]):
+            with self._products(batch):
+                with torch.no_grad():
+                    attention = network.attention(rows)
+                losses.append(network.cvae.loss(rows, batch.slots, attention, _noise(batch.slots), self.config.beta))
+        return {"cvae": 10 * self._ramp(progress) * torch.stack(losses).sum()}
+
+    def phases(self) -> list[Phase]:
+        config, phases = self.config, []
+        for losses, generative in [(self.attention_losses, False)] + [(self.cvae_losses, True)] * config.l_re:
+            parameters = [p for name, p in self.named_parameters() if (".cvae." in name) == generative]
+            optimiser = torch.optim.Adam(parameters, config.lr, betas=(0.8, 0.999), fused=True)
+            phases.append(
+                Phase(losses, [optimiser], Slots(config.batch, config.slots), schedule=lambda _: 1, clip=None)
+            )
+        return phases
+
+    def decode(self, outputs: Mapping[str, np.ndarray], length: int) -> Decoded:
+        bias = torch.stack([p for name, p in self.named_parameters() if name.endswith("classifier.bias")])
+        return decode(outputs["attention"], outputs["tcam"], bias.detach().numpy(), self.config)
+
+    @property
+    def window(self) -> None:
+        return None
+
+
+class DgamConfig(BsWtalConfig):
+    hidden: int = Field(256, ge=1, le=65536, description="Width of the attention module")
+    leak: float = Field(0.0, ge=0, lt=1, description="Negative slope of the attention module's activation")
+
+
+class Dgam(BsWtal):
+    """The paper's baseline. Its attention module is narrower, with a plain ReLU."""
+
+    Settings = DgamConfig
+
+
+def _noise(slots: Tensor) -> Tensor:
+    return torch.randn(slots.numel(), LATENT, device=slots.device)
+
+
+def _stream_sizes(streams: Sequence[Stream], count: int) -> list[int]:
+    sizes = [stream.size for stream in streams]
+    if count == 1:
+        return [sum(sizes)]
+    if len(sizes) > 1:
+        return [sizes[0], sum(sizes[1:])]
+    if sizes[0] % 2:
+        raise TempolocError(f"{sizes[0]} channels cannot be cut into two equal streams. Use --set streams=1.")
+    return [sizes[0] // 2] * 2
