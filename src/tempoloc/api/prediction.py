@@ -83,7 +83,7 @@ def predict(
         write_summary(predictions, card.classes, Path(summary))
     raise_failures(failures + refused, f"The other {len(predictions)} are in {out}." if predictions and out else "")
     if not any(len(prediction.segments) for prediction in predictions.values()):
-        log.warning("The model found nothing. --all shows the candidates that fell short of its thresholds.")
+        log.warning("The model found nothing." + " --all shows the candidates below its thresholds." * (not all))
     return predictions
 
 

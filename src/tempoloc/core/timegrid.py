@@ -49,5 +49,5 @@ class TimeGrid:
     def to_segments(self, spans: Spans, classes: Sequence[str]) -> Segments:
         """`spans` in seconds, cut to the video and rounded to a tenth of a millisecond."""
         bounds_s = np.clip(spans.bounds * self.step_s, 0, self.duration_s).round(4)
-        segments = Segments(bounds_s, np.array(classes, object)[spans.classes], spans.scores)
+        segments = Segments(bounds_s, np.array(list(classes), object)[spans.classes], spans.scores)
         return segments[segments.durations_s > 0]

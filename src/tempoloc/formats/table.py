@@ -38,12 +38,13 @@ def read(data: bytes, collector: Collector) -> None:
     text = decode(data)
     try:
         header, rows = _find_header(text, collector)
-        body = [(f"line {line}", row) for line, row in rows if any(row) and row != header[1]]
+        heading = "".join(header[1]).lower()  # it comes again where tables were pasted together
+        body = [(f"line {line}", row) for line, row in rows if "".join(row).lower() not in ("", heading)]
     except csv.Error as error:
         raise TempolocError(f"{collector.source} is not a readable table: {error}. Check its quotes.") from error
     columns = _columns(header[1])
     if not collector.names_only:
-        _require_columns(columns, header, collector)
+        _require_columns(columns, header, [row for _, row in body[:_HEADER_WITHIN]], collector)
     absent = _Column(len(header[1]), "s")
     video, start, end, label, score, subset = (columns.get(role, absent) for role in _NAMES)
     numbers = Numbers(cell for c in (start, end, score) for _, row in body for cell in row[c.position : c.position + 1])
@@ -142,10 +143,13 @@ def _columns(headings: list[str]) -> dict[str, _Column]:
     return columns
 
 
-def _require_columns(columns: dict[str, _Column], header: tuple[int, list[str]], collector: Collector) -> None:
+def _require_columns(
+    columns: dict[str, _Column], header: tuple[int, list[str]], rows: list[list[str]], collector: Collector
+) -> None:
     """Times under a heading that we cannot place must not turn into mere tags."""
     where, headings = f"line {header[0]}", header[1]
     timed = "start" in columns or "end" in columns or any(_TIME_WORDS.search(h.lower()) for h in headings)
+    timed |= any(_look_like_times([row[i : i + 2] for row in rows]) for i in range(len(headings) - 1))
     for role in ("label", "start", "end") if timed else ("label",):
         if role not in columns:
             raise collector.error(
@@ -156,3 +160,13 @@ def _require_columns(columns: dict[str, _Column], header: tuple[int, list[str]],
             raise collector.error(where, f"'{heading}' counts frames. Divide by the frame rate to give seconds.")
         if headings.count(heading) > 1:
             raise collector.error(where, f"two columns are called '{heading}'. Rename or remove one.")
+
+
+def _look_like_times(pairs: list[list[str]]) -> bool:
+    """Whether two neighbouring columns hold only starts and later ends."""
+    filled = [pair for pair in pairs if len(pair) == 2 and all(pair)]
+    numbers = Numbers(cell for pair in filled for cell in pair)
+    try:
+        return bool(filled) and all(numbers.seconds(start) <= numbers.seconds(end) for start, end in filled)
+    except ValueError:
+        return False

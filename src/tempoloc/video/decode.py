@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import av
 import numpy as np
-from av.container import InputContainer
+from av.container import Flags, InputContainer
 from av.video.reformatter import VideoReformatter
 
 from tempoloc.core.errors import TempolocError
@@ -103,6 +103,8 @@ class Sampler:
     def _frames(self) -> Iterator[tuple[Frame, float]]:
         """Each frame, with the time until which it is shown."""
         with _opened(self.path) as (container, stream, info):
+            # Made-up timestamps follow the order of decoding, which in AVI is not that of showing.
+            container.flags &= ~Flags.gen_pts.value
             stream.thread_type, stream.thread_count = "AUTO", self.threads
             aspect = float(stream.sample_aspect_ratio or 1)
             scalers: dict[str, VideoReformatter] = {}
@@ -115,11 +117,11 @@ class Sampler:
                     continue
                 for frame in stream.decode(packet):
                     due_s = time_s + info.frame_s
-                    stamp_s = origin_s + due_s if frame.pts is None else frame.time
+                    stamp = frame.best_effort_timestamp
+                    stamp_s = origin_s + due_s if stamp is None else float(stamp * packet.time_base)
                     if shown is None or not -1 < stamp_s - origin_s - time_s < MAX_GAP_S:
                         origin_s = stamp_s - due_s  # the first frame, or a clock that jumped
-                    # AVI stamps frames in the order of decoding, which is not that of showing.
-                    time_s = due_s if stamp_s - origin_s <= time_s else stamp_s - origin_s
+                    time_s = max(time_s, stamp_s - origin_s)
                     if shown is not None:
                         yield shown, time_s
                     shown = Frame(frame, aspect, scalers)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -23,7 +23,7 @@ from tempoloc.localizers.base import Batch, Crops, Decoded, Model, Phase, Window
 class Detector(Model[DetectorConfig]):
     """Every point of a pyramid proposes one segment per class."""
 
-    Settings = DetectorConfig
+    Settings: ClassVar[type[DetectorConfig]] = DetectorConfig
     #: (classes,) True where some labelled action does not fit in a crop with its context.
     outsized: Tensor
 

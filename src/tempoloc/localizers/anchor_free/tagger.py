@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
+from numpy.lib.stride_tricks import sliding_window_view
 from torch import Tensor, nn
 
 from tempoloc.core.features import Stream
@@ -13,10 +14,11 @@ from tempoloc.layers.stem import Stem
 from tempoloc.layers.temporal import ConvBlock, moving_average
 from tempoloc.localizers.anchor_free.decoding import sigmoid
 
-_RECENT = 15
+#: Steps in the mean that the second view subtracts, and in the shortest state that counts as held.
+_RECENT, _HELD = 15, 7
 _LEVELS = np.linspace(0.1, 0.8, 8)
 #: The second view sees only the edges of a held state, which must not outscore the whole of it.
-_VIEW_WEIGHTS = (0.6, 0.4)
+_CHANGE_WEIGHT = 0.4
 
 
 class Branch(nn.Module):
@@ -88,7 +90,16 @@ def class_curves(logits: np.ndarray) -> np.ndarray:
     quiet = np.quantile(logits, 0.1, axis=0)
     curves = sigmoid(logits - np.maximum(quiet + 2, 0))
     curves *= sigmoid(logits.max(axis=0)) / curves.max(axis=0)
-    return np.average(curves.mean(axis=1), axis=1, weights=_VIEW_WEIGHTS)
+    state, change = curves.mean(axis=1).transpose(1, 0, 2)
+    # Beside a held state, the recent mean still holds it, and the second view may answer that echo.
+    held = _around(state, _HELD).min(axis=-1)
+    echo = np.maximum(_around(held, _HELD + _RECENT + 3).max(axis=-1) - state, 0)
+    return (1 - _CHANGE_WEIGHT) * state + _CHANGE_WEIGHT * change * (1 - echo)
+
+
+def _around(curves: np.ndarray, size: int) -> np.ndarray:
+    """(T, classes) -> (T, classes, `size`): the steps around each one, with zeros past the ends."""
+    return sliding_window_view(np.pad(curves, ((size // 2, size // 2), (0, 0))), size, axis=0)
 
 
 def proposals(curves: np.ndarray) -> Spans:

@@ -19,6 +19,9 @@ from tempoloc.localizers.bs_wtal.decoding import decode
 from tempoloc.localizers.bs_wtal.network import LATENT, StreamNetwork, gaussian_smoothed
 from tempoloc.localizers.bs_wtal.settings import PRESETS, BsWtalConfig, sized
 
+#: The size to which `shared` scaling brings the features.
+_SHARED_RMS = 0.4
+
 
 class BsWtal(Model[BsWtalConfig]):
     Settings = BsWtalConfig
@@ -31,7 +34,7 @@ class BsWtal(Model[BsWtalConfig]):
         self.sizes = _stream_sizes(streams, config.streams)
         if not (config.l_fg or config.l_bg or config.l_guide or config.l_re):
             raise TempolocError("With l_fg, l_bg, l_guide and l_re all off there is nothing to learn. Keep one on.")
-        self.standardise = Standardise(streams) if config.standardise else nn.Identity()
+        self.standardise = nn.Identity() if config.scaling == "none" else Standardise(streams)
         self.networks = nn.ModuleList(StreamNetwork(size, classes, config.hidden, config.leak) for size in self.sizes)
         smoothing = gaussian_smoothed(np.eye(config.slots, dtype=np.float32), sigma=1).T
         self.register_buffer("smoothing", torch.tensor(smoothing, dtype=torch.float32), persistent=False)
@@ -44,7 +47,10 @@ class BsWtal(Model[BsWtalConfig]):
 
     def calibrate(self, rows: Tensor, examples: Sequence[Example]) -> None:
         if isinstance(self.standardise, Standardise):
-            self.standardise.calibrate(rows)
+            if self.config.scaling == "channels":
+                self.standardise.calibrate(rows)
+            else:
+                self.standardise.gain.fill_(_SHARED_RMS / rows.double().square().mean().sqrt().clamp(min=1e-30))
 
     def _streams(self, features: Tensor) -> Iterator[tuple[Any, Tensor]]:
         return zip(self.networks, self.standardise(features).split(self.sizes, dim=-1), strict=True)

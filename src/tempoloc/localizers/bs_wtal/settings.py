@@ -1,7 +1,7 @@
 """BS-WTAL's settings. The defaults are the paper's for THUMOS14, but for sizes and schedule."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from pydantic import Field
@@ -16,7 +16,9 @@ _BUDGET = 2.5e12
 
 class BsWtalConfig(Config):
     streams: int = Field(2, ge=1, le=2, description="2 for RGB then flow; one array is cut into equal halves")
-    standardise: bool = Field(True, description="Standardise each channel; the paper does not")
+    scaling: Literal["none", "shared", "channels"] = Field(
+        "channels", description="Input as it is, as in the paper; times one number; or standardised per channel"
+    )
     slots: int = Field(400, ge=1, le=65536, description="T: the snippets sampled from each training video")
     hidden: int = Field(512, ge=1, le=65536, description="Width of the filtering module")
     leak: float = Field(0.01, ge=0, lt=1, description="Negative slope of the filtering module's activation")
@@ -51,7 +53,7 @@ _PUBLISHED = {
     "batch": 32,
     "slots": 400,
     "streams": 2,
-    "standardise": False,
+    "scaling": "none",
     "validation": 0.0,
     "threads": 0,
 }
@@ -81,6 +83,14 @@ def sized(examples: Sequence[Example], streams: Sequence[Stream], given: Mapping
     count = given.get("streams", 1 + two)
     typical = np.median([example.length for example in examples]) / given.get("pool", 1)
     slots = given.get("slots", int(np.clip(typical, 8, 400)))
-    batch = given.get("batch", min(len(examples), int(np.clip(1024 // slots, 8, 32))))
+    batch = given.get("batch", min(len(examples), int(np.clip(512 // slots, 8, 32))))
     per_step = batch * slots * (2000 * channels + 450_000 * count)
-    return {"streams": count, "slots": slots, "batch": batch, "steps": int(np.clip(_BUDGET // per_step, 400, 3000))}
+    # Features with no negative value come from a network, like the paper's: only their size may differ.
+    deep = channels >= 256 and all(example.read(0, 64).min() >= 0 for example in examples[:32])
+    return {
+        "scaling": "shared" if deep else "channels",
+        "streams": count,
+        "slots": slots,
+        "batch": batch,
+        "steps": int(np.clip(_BUDGET // per_step, 400, 3000)),
+    }

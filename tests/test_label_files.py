@@ -1,0 +1,151 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tempoloc import TempolocError, read_labels
+from tempoloc.core.prediction import Prediction
+from tempoloc.core.segments import Event, Segments
+from tempoloc.formats import write_predictions
+from tempoloc.formats.numbers import Numbers
+
+CLEAN = "video,start,end,label\ncafé,1.5,75.25,dig\ncafé,80,81,rear\nquiet,,,\ntagged,,,dig\n"
+MEANING = {
+    "café": ([Event(1.5, 75.25, "dig"), Event(80, 81, "rear")], set()),
+    "quiet": ([], set()),
+    "tagged": ([], {"dig"}),
+}
+
+
+def read(tmp_path, content, name="labels.csv", **options):
+    (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return read_labels(tmp_path / name, **options)
+
+
+def meaning(dataset):
+    return {video: (list(record.segments), record.untimed) for video, record in dataset.records.items()}
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN,
+        CLEAN.encode("utf-8-sig"),
+        CLEAN.encode("cp1252"),
+        CLEAN.replace(",", "\t").encode("utf-16"),
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        "sep=;\n" + CLEAN.replace(",", ";").replace(".", ","),
+        CLEAN.replace(",", " , "),
+        "Video\nScored in May, by video\n\n" + CLEAN.replace("\nq", "\n,,,\n\nq"),
+        CLEAN + CLEAN.splitlines()[0].upper(),
+        CLEAN.replace("1.5,75.25", "0:01.5,00:01:15.250"),
+        CLEAN.replace("1.5,75.25", "1500 ms,75.25s"),
+        CLEAN.replace("quiet,,,", "quiet,NA,NA,NA"),
+        CLEAN.replace("quiet,,,", "quiet").replace("café,80", "CAFÉ.MP4,80") + "café,,,dig\n",
+        "Behaviour,Note,Stop (ms),File name,Start (ms)\ndig,x,75250,café.mp4,1500\nrear,,81000,café.mp4,80000\n"
+        ",,,quiet,\ndig,,,tagged,\n",
+    ],
+)
+def test_a_table_reads_the_same_however_it_was_saved(tmp_path, content):
+    assert meaning(read(tmp_path, content)) == MEANING
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "no heading row"),
+        ("video,start,end,label\n", "names no video"),
+        (CLEAN + "a,5,2,dig", r"line 6: the end \(2 s\) is before"),
+        (CLEAN + "a,5,,dig", "line 6: one time is missing"),
+        (CLEAN + "a,1,2,", "line 6: there are times but no label"),
+        (CLEAN + ",1,2,dig", "line 6: the video's name is missing"),
+        (CLEAN + "a,1,two,dig", "line 6: 'two' is not a number"),
+        (CLEAN + "a,1,1e999,dig", "line 6: times and scores must be finite"),
+        (CLEAN + "a,1,0:0:1:12,dig", "line 6: .* is not a time"),
+        (CLEAN + "a,1,2,Dig", "line 6: the class 'Dig' is spelled 'dig' at line 2"),
+        (CLEAN + "a,1,5,2,5,dig", "line 6: there are more cells"),
+        (CLEAN + 'a,1,2,"dig\nb,1,2,dig\n', "quote"),
+        ("video;start;end;label\na;1;1,234;dig", "line 2: '1,234' could be 1.234 or 1234"),
+        ("video,start_frame,end_frame,label\na,1,2,dig", "counts frames"),
+        ("video,t0,t1,label\na,1,2,dig", "no 'start' column"),
+        ("video,start,duration,label\na,1,2,dig", "no 'end' column"),
+        ("video,start,end,end,label\na,1,2,3,dig", "two columns are called 'end'"),
+        ("video,start,end,label,score\na,1,2,dig,0.5\nb,1,2,dig,", "line 3: 'b' has a segment with no score"),
+    ],
+)
+def test_a_doubtful_table_is_refused_with_its_line(tmp_path, content, message):
+    with pytest.raises(TempolocError, match=message):
+        read(tmp_path, content)
+
+
+def test_a_table_of_tags(tmp_path):
+    dataset = read(tmp_path, "video,label\na,dig\na,rear\nb,\n")
+    assert meaning(dataset) == {"a": ([], {"dig", "rear"}), "b": ([], set())}
+
+
+def test_names_only_reads_nothing_else(tmp_path):
+    assert list(read(tmp_path, CLEAN + "a,5,soon,Dig", names_only=True).records) == [*MEANING, "a"]
+
+
+@given(st.integers(0, 36_000_000))
+def test_every_spelling_of_a_time(ms):
+    seconds, clock = ms / 1000, f"{ms // 3_600_000}:{ms // 60_000 % 60:02}:{ms % 60_000 / 1000:06.3f}"
+    english = f"{seconds:,.3f}"
+    german = english.translate(str.maketrans(".,", ",."))
+    for cell, neighbour in (
+        (english, "0.5"),
+        (german, "0,5"),
+        (clock, ""),
+        (clock.replace(".", ","), ""),
+        (f"{ms}ms", ""),
+    ):
+        assert Numbers([cell, neighbour]).seconds(cell) == pytest.approx(seconds)
+
+
+words = st.text("ab é=+-@'\",;|<>", min_size=1, max_size=6).filter(lambda s: s == " ".join(s.split()) and s != "-")
+
+
+@given(st.dictionaries(words, st.lists(st.tuples(st.integers(0, 10**7), words), max_size=3), min_size=1, max_size=3))
+def test_predictions_survive_every_format(tmp_path_factory, videos):
+    events = {v: [Event(ms / 1000, ms / 1000 + 1, label, 0.25) for ms, label in rows] for v, rows in videos.items()}
+    for suffix in ("csv", "tsv", "json"):
+        path = tmp_path_factory.getbasetemp() / f"round-trip.{suffix}"
+        write_predictions({video: Prediction(Segments.of(found)) for video, found in events.items()}, path)
+        assert {video: list(r.segments) for video, r in read_labels(path).records.items()} == events
+
+
+def test_a_formula_stays_text_in_a_spreadsheet(tmp_path):
+    write_predictions({"@a": Prediction(Segments.of([Event(0, 1, "=1+1", 1)]))}, tmp_path / "out.csv")
+    assert (tmp_path / "out.csv").read_text().splitlines()[1] == "'@a,0.0,1.0,'=1+1,1"
+
+
+def test_activitynet_labels(tmp_path):
+    timed = [{"label": "dig", "segment": ["1.5", 75.25]}, {"label": "rear", "segment": [80, 81]}]
+    database = {
+        "café": {"subset": "Test", "duration": 90, "annotations": timed},
+        "quiet": {"subset": "train", "annotations": []},
+        "tagged": {"subset": "train", "annotations": [{"label": "dig"}]},
+    }
+    dataset = read(tmp_path, json.dumps({"database": database}), "labels.JSON")
+    assert meaning(dataset) == MEANING
+    assert [record.duration_s for record in dataset.subset("test").records.values()] == [90]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ('{"database": \n{,}}', "line 2: this is not valid JSON"),
+        ("[" * 100_000, "nested too deeply"),
+        ('{"videos": {}}', "no 'database' or 'results'"),
+        ('{"results": {"a": [], "a": []}}', "'a' twice"),
+        ('{"database": {"a": {"duration": 3}}}', "video 'a': it needs 'annotations'"),
+        ('{"results": {"a": [{"label": "x", "segment": "12"}]}}', "video 'a', entry 1"),
+        ('{"results": {"a": [{"label": "x", "segments": [1, 2]}]}}', "video 'a', entry 1"),
+        ('{"results": {"a": [{"label": "x", "segment": [1, NaN]}]}}', "finite"),
+    ],
+)
+def test_doubtful_json_is_refused(tmp_path, content, message):
+    with pytest.raises(TempolocError, match=message):
+        read(tmp_path, content, "labels.json")
