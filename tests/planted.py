@@ -13,9 +13,10 @@ CLASSES = ("dig", "groom", "rear")
 QUICK = {
     "detector": {"steps": 160, "width": 24, "members": 1, "batch": 6, "crop": 48},
     "weak": {"steps": 240, "width": 24, "taggers": 1, "batch": 6, "videos": 8, "crop": 48},
-    "bs-wtal": {"steps": 150, "hidden": 32, "slots": 24, "batch": 8, "lr": 0.01, "threshold_rgb": 0.4},
-    "dgam": {"steps": 150, "hidden": 16, "slots": 24, "batch": 8, "lr": 0.01, "threshold_rgb": 0.4},
+    "bs-wtal": {"steps": 150, "slots": 24, "batch": 8, "lr": 0.005, "threshold_rgb": 0.4},
 }
+# With its own narrower attention, DGAM often settles on one or two of the classes in so few videos.
+QUICK["dgam"] = QUICK["bs-wtal"] | {"hidden": 512, "leak": 0.01}
 
 
 def features(length, actions, rng):

@@ -49,6 +49,7 @@ def test_errors(tmp_path, options, message):
         ({"rows": "mouse1,25,26,dig"}, "past the end of their video and are not used: mouse1 25-26 s"),
         ({"rows": "mouse1,15,26,dig"}, "are cut to it: mouse1 15-26 s"),
         ({"rows": "mouse1,5,5.2,dig"}, "shorter than a step"),
+        ({"rows": "mouse1,6,8,dig."}, "'dig' and 'dig.' are learned as different classes"),
         ({"rows": "mouse1,2,4,dig"}, "repeat another"),
     ],
 )

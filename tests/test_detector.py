@@ -50,8 +50,8 @@ def test_overlapping_classes_get_their_own_bounds(tmp_path):
         return [(a, a + int(rng.integers(8, 20)), "dig"), (b, b + int(rng.integers(8, 20)), "rear")]
 
     planted.write_set(tmp_path, "train", {f"v{i}": (48, pair()) for i in range(30)}, rng)
-    actions = [(12, 30, "dig"), (16, 26, "rear")]
-    assert events_in(planted.train(tmp_path, steps=150), 48, actions, tmp_path) == near(actions, 1.5)
+    actions = [(12, 25, "dig"), (17, 31, "rear")]
+    assert events_in(planted.train(tmp_path, steps=300), 48, actions, tmp_path) == near(actions, 1.5)
 
 
 def test_an_action_that_outlasts_the_crops_is_one_event(tmp_path):

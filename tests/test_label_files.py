@@ -80,6 +80,10 @@ def test_a_doubtful_table_is_refused_with_its_line(tmp_path, content, message):
         read(tmp_path, content)
 
 
+def test_accents_composed_or_not_make_one_class(tmp_path):
+    assert read(tmp_path, "video,label\na,r\u00e9\nb,re\u0301\n").classes == ("r\u00e9",)
+
+
 def test_a_table_of_tags(tmp_path):
     dataset = read(tmp_path, "video,label\na,dig\na,rear\nb,\n")
     assert meaning(dataset) == {"a": ([], {"dig", "rear"}), "b": ([], set())}
@@ -138,6 +142,7 @@ def test_activitynet_labels(tmp_path):
     [
         ('{"database": \n{,}}', "line 2: this is not valid JSON"),
         ("[" * 100_000, "nested too deeply"),
+        ('{"database": {"a": {"duration": NaN, "annotations": []}}}', "'duration' is not a number"),
         ('{"videos": {}}', "no 'database' or 'results'"),
         ('{"results": {"a": [], "a": []}}', "'a' twice"),
         ('{"database": {"a": {"duration": 3}}}', "video 'a': it needs 'annotations'"),

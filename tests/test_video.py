@@ -1,3 +1,4 @@
+import av
 import cv2
 import numpy as np
 import pytest
@@ -44,6 +45,15 @@ def test_a_variable_rate_is_sampled_by_time(tmp_path):
     times_s = np.r_[np.arange(20) / 20, 2 + np.arange(20) / 40]
     frames, _ = shown(write_frames(tmp_path / "a.mp4", NUMBERED, times_s), 0.5)
     assert frames[:5] == [5, 15, 19, 19, 30]
+
+
+def test_a_long_last_frame_is_not_taken_for_truncation(tmp_path):
+    with av.open(str(tmp_path / "a.mp4"), "w") as container:
+        stream = container.add_stream("mpeg4", rate=20, width=64, height=48)
+        packets = [p for pixels in NUMBERED for p in stream.encode(av.VideoFrame.from_ndarray(pixels, format="gray"))]
+        packets[-1].duration = 61
+        container.mux(packets)
+    assert shown(tmp_path / "a.mp4", 1)[0] == [10, 30, 39, 39, 39]
 
 
 def test_a_clip_shorter_than_a_step_has_one_step(tmp_path):
@@ -118,7 +128,8 @@ def test_appearance_is_interpolated_between_encoded_frames(tmp_path, monkeypatch
     torch.manual_seed(0)
     network = Dinov2Model(Dinov2Config(hidden_size=8, num_hidden_layers=1, num_attention_heads=1, patch_size=14))
     monkeypatch.setattr(dino, "load", lambda: dino.Dino(network))
-    monkeypatch.setattr(dino, "_BATCH", 2)
+    monkeypatch.setattr(dino, "_BATCH", 1)
+    monkeypatch.setattr(dino, "_BLOCK", 1)
     rows = extracted(write_frames(tmp_path / "a.mp4", NUMBERED, TIMES_S), "dino-motion")[:, :16]
     picture = list(Sampler(tmp_path / "a.mp4", 0.05))[24].pixels(154, 112, "rgb24")
     pixels = (torch.tensor(picture) / 255 - torch.tensor([0.485, 0.456, 0.406])) / torch.tensor([0.229, 0.224, 0.225])
@@ -126,6 +137,12 @@ def test_appearance_is_interpolated_between_encoded_frames(tmp_path, monkeypatch
         rows[24, :8], network(pixels.permute(2, 0, 1)[None]).pooler_output[0].detach(), atol=2e-3
     )
     np.testing.assert_allclose(rows[18], 0.75 * rows[16] + 0.25 * rows[24], atol=2e-3)
+
+
+def test_appearance_favours_the_patch_that_changes():
+    tokens = torch.ones(5, 1 + 20, 3)
+    tokens[2, 7] = 11
+    assert dino.described(tokens)[:, 3].tolist() == pytest.approx([1, 1, 11, 1, 1], abs=0.01)
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import numpy as np
 import torch
+from torch import Tensor
 from transformers import Dinov2Model
 from transformers.utils import logging
 
@@ -14,12 +15,12 @@ HUB_ID = "facebook/dinov2-small"
 _EVERY_S = 0.4
 _PATCH, _PATCHES = 14, 88
 _BATCH = 16
+#: Frames are described this many batches at a time, against the median of up to twice as many.
+_BLOCK = 6
 _MEAN, _STD = torch.tensor([0.485, 0.456, 0.406]), torch.tensor([0.229, 0.224, 0.225])
 
 
 class Dino:
-    """Each frame's class token, then the mean of its patch tokens."""
-
     passes_at_once = 1  # torch already spreads one batch over all cores
 
     def __init__(self, network: Dinov2Model) -> None:
@@ -30,11 +31,21 @@ class Dino:
         return _Pass(self, max(1, round(_EVERY_S / step_s)))
 
     @torch.inference_mode()
-    def encode(self, pictures: np.ndarray) -> np.ndarray:
-        """RGB `pictures` (N, height, width, 3) as uint8 -> (N, stream size)."""
+    def tokens(self, pictures: np.ndarray) -> Tensor:
+        """RGB `pictures` (N, height, width, 3) as uint8 -> (N, 1 + patches, channels)."""
         pixels = (torch.from_numpy(pictures) / 255 - _MEAN) / _STD
-        tokens = self.network(pixel_values=pixels.permute(0, 3, 1, 2)).last_hidden_state
-        return torch.cat([tokens[:, 0], tokens[:, 1:].mean(1)], dim=1).numpy()
+        return self.network(pixel_values=pixels.permute(0, 3, 1, 2)).last_hidden_state
+
+
+def described(tokens: Tensor) -> np.ndarray:
+    """Each frame's class token, then a mean of its patches that favours the unusual ones.
+
+    A patch counts by how far it is from its median over these frames. That picks out whoever moves
+    about a room; under a moving camera all patches count much alike.
+    """
+    patches = tokens[:, 1:]
+    weights = (patches - patches.median(0).values).norm(dim=-1, keepdim=True) ** 4 + 1
+    return torch.cat([tokens[:, 0], (weights * patches).sum(1) / weights.sum(1)], dim=1).numpy()
 
 
 class _Pass:
@@ -42,6 +53,7 @@ class _Pass:
         self.dino, self.every = dino, every
         self.spool = Spool(dino.streams[0].shape)
         self.waiting: list[np.ndarray] = []
+        self.encoded: list[Tensor] = []
         self.steps = 0
 
     def add(self, frame: Frame) -> None:
@@ -56,11 +68,15 @@ class _Pass:
         self.steps += 1
 
     def _flush(self) -> None:
-        self.spool.add(self.dino.encode(np.stack(self.waiting)))
+        if len(self.encoded) == 2 * _BLOCK:
+            self.spool.add(described(torch.cat(self.encoded))[: _BLOCK * _BATCH])
+            del self.encoded[:_BLOCK]
+        self.encoded.append(self.dino.tokens(np.stack(self.waiting)))
         self.waiting.clear()
 
     def finish(self, out: np.ndarray) -> None:
         self._flush()
+        self.spool.add(described(torch.cat(self.encoded)))
         known = self.spool.rows()
         for first in range(0, len(out), CHUNK):
             before, rest = np.divmod(np.arange(first, min(first + CHUNK, len(out))), self.every)

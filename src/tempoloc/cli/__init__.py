@@ -1,5 +1,6 @@
 """The command line: parsing in `commands`, printing in `printing`."""
 
+import io
 import logging
 import sys
 from collections.abc import Sequence
@@ -33,4 +34,6 @@ def run(arguments: Sequence[str] | None = None) -> int:
 
 
 def main() -> NoReturn:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a class name must not end a finished run
     sys.exit(run())

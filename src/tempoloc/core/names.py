@@ -23,7 +23,7 @@ def video_name(written: str) -> str:
 
 def folded(text: str) -> str:
     """What is left of `text` when letter case and the encoding of accents do not count."""
-    return unicodedata.normalize("NFC", text).casefold()
+    return unicodedata.normalize("NFKC", text).casefold()
 
 
 def match_names(wanted: Iterable[str], available: Sequence[str], shown: Sequence[str] = ()) -> dict[str, int]:

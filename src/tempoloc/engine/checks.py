@@ -1,6 +1,7 @@
 """Hold labels against their inputs before any time is spent on training."""
 
-from collections import Counter
+import re
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
@@ -66,6 +67,13 @@ def run_checks(found: Sequence[Input], labels: Dataset, step_s: float | None, sk
         return check
     if not check.classes:
         check.errors.append(f"{labels.source} has no label for these videos, so there is nothing to learn.")
+    spellings = defaultdict(list)
+    for label in check.labels.classes:
+        spellings[re.sub(r"[\s_.,;-]", "", label.casefold())].append(f"'{label}'")
+    for alike in (names for names in spellings.values() if len(names) > 1):
+        check.warnings.append(
+            f"{' and '.join(alike)} are learned as different classes. If they are one, spell it one way."
+        )
     if len({(entry.is_video, entry.is_npy) for entry in check.inputs.values()}) > 1:
         check.errors.append("The inputs mix videos, .npy files or extracted features. Give one kind.")
         return check

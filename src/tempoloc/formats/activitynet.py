@@ -1,6 +1,7 @@
 """ActivityNet's JSON: labels under `database`, predictions under `results`."""
 
 import json
+import math
 from collections.abc import Mapping
 from itertools import pairwise
 from typing import Any
@@ -37,14 +38,16 @@ def read(data: bytes, collector: Collector) -> None:
 def _read_video(name: str, about: dict[str, Any], collector: Collector) -> None:
     where = f"video '{name}'"
     video = collector.video(name, where)
-    video.subset = str(about.get("subset") or "") or None
+    video.subset = str(about.get("subset") or "").strip() or None
     if collector.names_only:
         return
     if not isinstance(about.get("annotations"), list):
         raise collector.error(where, f"it needs 'annotations': a list, empty or of {_SHAPE}.")
     try:
         video.duration_s = float(about.get("duration") or 0) or None
-    except (TypeError, ValueError) as error:
+        if not 0 <= (video.duration_s or 0) < math.inf:
+            raise ValueError(video.duration_s)
+    except (TypeError, ValueError, OverflowError) as error:
         raise collector.error(where, "its 'duration' is not a number of seconds.") from error
     for number, entry in enumerate(about["annotations"], 1):
         place = f"{where}, entry {number}"

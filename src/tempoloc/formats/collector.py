@@ -1,6 +1,7 @@
 """What every label reader shares: checking entries, and gathering them by video."""
 
 import math
+import unicodedata
 from dataclasses import dataclass, field
 
 from bs4.dammit import UnicodeDammit
@@ -62,7 +63,7 @@ class Collector:
 
     def _label(self, written: str, where: str) -> str:
         if written not in self._labels:
-            label = " ".join(written.split())
+            label = " ".join(unicodedata.normalize("NFC", written).replace("\0", " ").split())
             if not label:
                 raise self.error(where, "there are times but no label. Name what happens.")
             first, first_where = self._classes.setdefault(folded(label), (label, where))

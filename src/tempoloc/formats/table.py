@@ -39,7 +39,7 @@ def read(data: bytes, collector: Collector) -> None:
     try:
         header, rows = _find_header(text, collector)
         heading = "".join(header[1]).lower()  # it comes again where tables were pasted together
-        body = [(f"line {line}", row) for line, row in rows if "".join(row).lower() not in ("", heading)]
+        body = [(f"line {line}", row) for line, row in rows if "".join(row).lower() not in ("", "```", heading)]
     except csv.Error as error:
         raise TempolocError(f"{collector.source} is not a readable table: {error}. Check its quotes.") from error
     columns = _columns(header[1])

@@ -125,9 +125,11 @@ class Sampler:
                     if shown is not None:
                         yield shown, time_s
                     shown = Frame(frame, aspect, scalers)
+                    lasts_s = float(frame.duration * packet.time_base)
             if shown is None:
                 return
-            end_s = time_s + info.frame_s
+            # A screen recording may end on a frame that stays for a long time.
+            end_s = time_s + (lasts_s if 2 * info.frame_s < lasts_s < MAX_GAP_S else info.frame_s)
             # Without a duration of its own, the picture may end before the sound does.
             reached_s = max(end_s + max(origin_s, 0), 0 if stream.duration else other_end_s)
             if reached_s < info.duration_s - max(0.5, 3 * info.frame_s):

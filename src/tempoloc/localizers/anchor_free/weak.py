@@ -122,6 +122,8 @@ class Weak(Detector):
         self._detecting = progress > self.config.tagging + 0.1
         labelled = [_pseudo_labelled(e, infer(e).spans) if e.untimed.any() else e for e in examples]
         self._detecting = True
+        if progress > self.config.tagging + 0.1 and all(example.untimed.any() for example in labelled):
+            return self.relabel(examples, infer, self.config.tagging)  # the detector finds too little as yet
         self.note_lengths(labelled)
         real = list(filter(_is_timed, examples))
         return labelled + real * int(_REAL_SHARE * len(examples) / max(len(real), 1))
