@@ -1,3 +1,4 @@
+import contextlib
 import json
 import shlex
 import shutil
@@ -142,6 +143,11 @@ def test_the_demo_runs_from_raw_video_and_its_model_takes_extracted_features(com
     assert "synthetic" in command("demo").out
     scores = json.loads(command("evaluate tempoloc-demo/events.csv --labels tempoloc-demo/test.csv --json").out)
     assert scores["mAP"]["0.5"] > 0.85
+
+    manual = (Path(__file__).parents[1] / "docs/commands.md").read_text(encoding="utf-8")
+    with contextlib.chdir("tempoloc-demo"):
+        exec(manual.partition("```python")[2].partition("```")[0], example := {})
+    assert len(example["ranked"]) == 3
 
     command("extract tempoloc-demo/test --out features --backbone motion --step 0.2")
     command("predict tempoloc-demo/model features --out events.csv")

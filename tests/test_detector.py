@@ -54,6 +54,17 @@ def test_overlapping_classes_get_their_own_bounds(tmp_path):
     assert events_in(planted.train(tmp_path, steps=300), 48, actions, tmp_path) == near(actions, 1.5)
 
 
+def test_actions_that_look_alike_are_told_apart_by_what_came_long_before(tmp_path):
+    rng = np.random.default_rng(0)
+    for name, count in (("train", 24), ("test", 8)):
+        cues = [("dig", "groom")[i % 2] for i in range(count)]
+        videos = {f"{cue}{i}": (110, [(5, 17, cue), (70 + i % 7, 100, "rear")]) for i, cue in enumerate(cues)}
+        planted.write_set(tmp_path, name, videos, rng)
+        rows = (tmp_path / f"{name}.csv").read_text().splitlines()
+        (tmp_path / f"{name}.csv").write_text("\n".join(row.replace("rear", f"after-{row[:3]}") for row in rows))
+    assert planted.score(planted.train(tmp_path, crop=112, steps=120), tmp_path) > 0.95
+
+
 def test_an_action_that_outlasts_the_crops_is_one_event(tmp_path):
     videos = {f"v{i}": (500, [(20 + i, 28 + i, "dig"), (60 + 9 * i, 330 + 5 * i, "groom")]) for i in range(8)}
     planted.write_set(tmp_path, "train", videos, np.random.default_rng(0))

@@ -56,6 +56,19 @@ def test_a_long_last_frame_is_not_taken_for_truncation(tmp_path):
     assert shown(tmp_path / "a.mp4", 1)[0] == [10, 30, 39, 39, 39]
 
 
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.ts"])
+def test_sound_that_outlasts_the_picture_changes_nothing(tmp_path, name):
+    with av.open(str(tmp_path / name), "w") as container:
+        sound = container.add_stream("aac", rate=8000, layout="mono")
+        picture = container.add_stream("libx264", rate=20, width=64, height=48)
+        silence = av.AudioFrame.from_ndarray(np.zeros((1, 32_000), np.float32), "fltp", "mono")
+        silence.sample_rate, silence.pts = 8000, 0
+        for pixels in NUMBERED:
+            container.mux(picture.encode(av.VideoFrame.from_ndarray(pixels, format="gray")))
+        container.mux([*picture.encode(), *sound.encode(silence), *sound.encode()])
+    assert shown(tmp_path / name, 0.5)[0] == [5, 15, 25, 35]
+
+
 def test_a_clip_shorter_than_a_step_has_one_step(tmp_path):
     assert shown(write_frames(tmp_path / "a.mp4", NUMBERED[:2], TIMES_S[:2]), 1)[0] == [1]
 

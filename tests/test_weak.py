@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import planted
 import pytest
@@ -5,9 +7,11 @@ import torch
 
 import tempoloc
 from tempoloc.core.example import Example
+from tempoloc.core.features import Stream
 from tempoloc.core.spans import Spans
 from tempoloc.engine.batches import batches
 from tempoloc.localizers.anchor_free.tagger import class_curves, proposals, tag_losses
+from tempoloc.localizers.anchor_free.weak import Weak
 from tempoloc.localizers.base import Slots, Videos
 
 
@@ -39,6 +43,12 @@ def test_a_weak_batch_holds_no_times_and_is_bounded(sampling):
     assert batch.spans is None
     assert batch.features.shape[1] <= 64
     assert batch.features.min() < 500 < 4500 < batch.features.max()
+
+
+def test_long_videos_are_pooled_unless_known_actions_are_short():
+    tagged = Example("v", None, 30_000, np.ones(1), Spans.join([]))
+    timed = replace(tagged, spans=Spans(np.array([[5.0, 14]]), np.zeros(1, int), np.ones(1)))
+    assert [Weak.defaults([tagged, other], [Stream("f", (8,))], {})["pool"] for other in (tagged, timed)] == [29, 2]
 
 
 def test_a_few_times_settle_what_tags_cannot(tmp_path):

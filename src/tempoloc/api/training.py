@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from tempoloc.api.checking import check, training_labels
-from tempoloc.backbones import DEFAULT_BACKBONE, backbone_named
+from tempoloc.backbones import backbone_named
 from tempoloc.core.dataset import Dataset
 from tempoloc.core.errors import TempolocError, raise_failures, sift, some
 from tempoloc.core.files import PathLike, require_writable
@@ -56,7 +56,7 @@ def train(
         raise TempolocError(f"--seed is a whole number from 0 up, so it cannot be {seed}.")
     if out is not None:
         _require_free(Path(out), overwrite)
-    extractor = backbone_named(backbone or DEFAULT_BACKBONE)
+    extractor = backbone_named(backbone)
 
     labels = training_labels(labels, subset)
     info = _model_for(labels, model, preset)

@@ -33,7 +33,8 @@ BACKBONES = {
 }
 
 
-def backbone_named(name: str) -> Backbone:
+def backbone_named(name: str | None) -> Backbone:
+    name = name or DEFAULT_BACKBONE
     if name.lower() not in BACKBONES:
         raise TempolocError(f"There is no backbone '{name}'. Choose from: {', '.join(BACKBONES)}.")
     return BACKBONES[name.lower()]

@@ -175,14 +175,14 @@ def evaluate(
 
 
 @app.command(sort_key=5)
-def extract(videos: list[Path], /, *, out: Path, backbone: str = "dino-motion", step: float = 0.1) -> None:
+def extract(videos: list[Path], /, *, out: Path, backbone: str | None = None, step: float | None = None) -> None:
     """Turn videos into feature files, which `train` and `predict` take in their place.
 
     Args:
         videos: Videos, or folders of them.
         out: The folder for the feature files.
-        backbone: How videos become features: dino-motion or motion.
-        step: Seconds per row.
+        backbone: How videos become features: dino-motion (the default) or motion.
+        step: Seconds per row. By default 0.1.
     """
     print(f"Wrote {len(tempoloc.extract(videos, out, backbone=backbone, step=step))} feature files to {out}.")
 

@@ -21,7 +21,7 @@ from tempoloc.engine.inputs import Input
 from tempoloc.formats.features import SUFFIX, read_features, read_npy, read_two_streams, write_features
 from tempoloc.video.decode import Sampler, probe
 
-#: The step of `extract` when none is given, and the longest that labels can ask for.
+#: The step of `extract` when none is given.
 DEFAULT_STEP_S = 0.1
 _MAX_STEP_S = 0.26
 _FRAMES_PER_STEP = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64)

@@ -57,15 +57,14 @@ def _opened(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream, VideoI
             if not streams:
                 raise TempolocError(f"{path} holds no video. Remove it from the inputs.")
             stream = streams[0]
+            if stream.codec_context is None:
+                raise TempolocError(f"{path} has a codec that FFmpeg cannot decode. Export it as H.264.")
             if stream.duration and stream.time_base:
                 duration_s = float(stream.duration * stream.time_base)
             else:
                 duration_s = (container.duration or 0) / av.time_base
-            yield (
-                container,
-                stream,
-                VideoInfo(duration_s, float(1 / (stream.average_rate or stream.guessed_rate or 25))),
-            )
+            frame_s = float(1 / (stream.average_rate or stream.guessed_rate or 25))
+            yield container, stream, VideoInfo(duration_s, frame_s)
     except (av.FFmpegError, OSError) as error:
         raise TempolocError(
             f"{path} is damaged or is not a video ({error.strerror}). Copy it again, or remove it."

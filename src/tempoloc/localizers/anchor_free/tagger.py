@@ -22,7 +22,7 @@ _CHANGE_WEIGHT = 0.4
 
 
 class Branch(nn.Module):
-    """Class logits from seven steps of context: too few to name an action from far outside it."""
+    """Class logits from nine steps of context: too few to name an action from far outside it."""
 
     def __init__(self, width: int, classes: int) -> None:
         super().__init__()

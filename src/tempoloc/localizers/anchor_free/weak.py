@@ -21,7 +21,7 @@ from tempoloc.localizers.anchor_free.settings import DetectorConfig, sized
 from tempoloc.localizers.anchor_free.tagger import Branch, Tagger, class_curves, proposals, tag_losses, video_scores
 from tempoloc.localizers.base import Batch, Crops, Decoded, Phase, Videos
 
-#: A typical video is pooled to at most about this many steps; four times as many are thinned.
+#: A typical video is pooled to about this many steps, if known actions allow. Longer ones are thinned.
 _VIDEO_STEPS = 1024
 #: A second span of a tagged class becomes a pseudo-label if it scores this share of the best.
 _ALSO_TRUE = 0.75
@@ -61,8 +61,9 @@ class Weak(Detector):
         cls, examples: Sequence[Example], streams: Sequence[Stream], given: Mapping[str, Any]
     ) -> dict[str, Any]:
         rows = float(np.median([example.length for example in examples]))
-        pool = given.get("pool") or max(1, round(rows / _VIDEO_STEPS))
         action_rows = Spans.join([example.spans for example in examples]).lengths
+        coarsest = int(np.percentile(action_rows, 10) // 4) if len(action_rows) else int(rows)
+        pool = given.get("pool") or max(1, min(round(rows / _VIDEO_STEPS), coarsest))
         if len(action_rows) < 10:
             # These only size the crops and the pyramid, whose top level takes any longer action.
             action_rows = np.array([4 * pool, 4 * pool, max(8 * pool, rows / 8)])
