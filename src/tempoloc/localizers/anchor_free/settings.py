@@ -49,16 +49,19 @@ def sized(
     top_stride = max(min(longest / pool, crop) / 4, crop / 20, 4)
 
     total, channels = video_steps.sum(), sum(stream.size for stream in streams)
-    rich = total > 150_000 and channels >= 512
+    scarce, rich = total < 10_000, total > 150_000 and channels >= 512
     batch = given.get("batch") or int(np.clip(round((1536 if rich else 720) / crop), 2, 12))
-    steps = int(np.clip(round(0.55 * total**0.75, -1), 250, 30_000))
+    # Scarce data cannot spare its held-out videos, so a longer part of the schedule includes them.
+    refit = 0.5 if scarce else 0.3
+    steps = round(np.clip(round(0.55 * total**0.75, -1), 250, 30_000) * 0.7 / (1 - refit))
     return {
         "pool": pool,
         "crop": crop,
         "levels": 1 + math.ceil(math.log2(top_stride)),
-        "width": 128 if rich else 64 if total < 10_000 else 96,
+        "width": 128 if rich else 64 if scarce else 96,
         "batch": batch,
         "steps": steps,
+        "refit": refit,
         # Little data is soon learned by heart, so further time goes into averaging networks.
         "members": int(np.clip(3800 // (steps * max(1, batch * crop / 800) * (1 + channels / 6000)), 1, 4)),
         # On small batches a second thread doubles the CPU time and saves none.

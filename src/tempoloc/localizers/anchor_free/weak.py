@@ -68,6 +68,7 @@ class Weak(Detector):
             # These only size the crops and the pyramid, whose top level takes any longer action.
             action_rows = np.array([4 * pool, 4 * pool, max(8 * pool, rows / 8)])
         settings = sized(action_rows, examples, streams, {"pool": pool, **given})
+        del settings["refit"]
 
         videos = int(np.clip(round(600 * pool / rows), 5, 16))
         tagging = int(np.clip(45 * sum(example.tags.sum() for example in examples) ** 0.5, 300, 10_000))
