@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import av
 import numpy as np
@@ -103,7 +103,7 @@ class Sampler:
         """Each frame, with the time until which it is shown."""
         with _opened(self.path) as (container, stream, info):
             # Made-up timestamps follow the order of decoding, which in AVI is not that of showing.
-            container.flags &= ~Flags.gen_pts.value
+            container.flags &= ~cast(int, Flags.gen_pts.value)
             stream.thread_type, stream.thread_count = "AUTO", self.threads
             aspect = float(stream.sample_aspect_ratio or 1)
             scalers: dict[str, VideoReformatter] = {}
