@@ -25,7 +25,7 @@ from tempoloc.localizers.base import Batch, Crops, Decoded, Phase, Videos
 _VIDEO_STEPS = 1024
 #: A second span of a tagged class becomes a pseudo-label if it scores this share of the best.
 _ALSO_TRUE = 0.75
-#: The share of the detector's examples that videos with real times make up at least.
+#: Videos with real times are repeated until the copies number about this share of all videos.
 _REAL_SHARE = 0.3
 
 
@@ -121,10 +121,10 @@ class Weak(Detector):
         """Give each tag its best spans: the taggers' at first, and the detector's own later."""
         if progress < self.config.tagging:
             return examples
-        self._detecting = progress > self.config.tagging + 0.1
+        self._detecting = by_detector = progress > self.config.tagging + 0.1
         labelled = [_pseudo_labelled(e, infer(e).spans) if e.untimed.any() else e for e in examples]
         self._detecting = True
-        if progress > self.config.tagging + 0.1 and all(example.untimed.any() for example in labelled):
+        if by_detector and all(example.untimed.any() for example in labelled):
             return self.relabel(examples, infer, self.config.tagging)  # the detector finds too little as yet
         self.note_lengths(labelled)
         real = list(filter(_is_timed, examples))
