@@ -1,11 +1,12 @@
-"""Check `evaluate` against scores from ActivityNet's own evaluator.
+"""Check `evaluate` against scores from ActivityNet's and THUMOS14's own evaluators.
 
     python benchmarks/official_scores.py FOLDER
 
-FOLDER holds `annotations.json`, files of detections, and their scores in `expected.json`.
+FOLDER holds labels, files of detections, and their scores in `expected.json`.
 """
 
 import json
+import logging
 import sys
 from pathlib import Path
 
@@ -13,13 +14,18 @@ import tempoloc
 
 
 def main(folder):
+    logging.disable()
     errors = []
     for name, expected in json.loads((folder / "expected.json").read_text()).items():
-        if expected["protocol"] == "ActivityNet":
-            official = {float(iou): value for iou, value in expected["mAP"].items()}
-            ours = tempoloc.evaluate(folder / name, folder / "annotations.json", subset="test", iou=list(official)).map
-            errors.append(max(abs(ours[iou] - value) for iou, value in official.items()))
-            print(f"{name}: mAP differs from the official one by {errors[-1]:.0e} at most")
+        labels, _, subset = expected["labels"].partition(", subset ")
+        files, official = (folder / name, folder / labels), {float(iou): x for iou, x in expected["mAP"].items()}
+        protocol = expected["protocol"].split()[0].lower()
+        ours = tempoloc.evaluate(*files, subset=subset or None, iou=list(official), protocol=protocol).map
+        if "AUC" in expected:
+            official |= {key: expected[key] for key in ("AR@100", "AUC")}
+            ours |= tempoloc.evaluate(*files, subset=subset or None, protocol="proposals").to_json()
+        errors.append(max(abs(ours[key] - value) for key, value in official.items()))
+        print(f"{name}: {len(official)} scores differ from the official ones by {errors[-1]:.0e} at most")
     sys.exit(max(errors) > 1e-9)
 
 

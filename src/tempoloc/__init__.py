@@ -10,25 +10,33 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from tempoloc.api.catalogue import models as models
     from tempoloc.api.checking import check as check
+    from tempoloc.api.conversion import convert as convert
     from tempoloc.api.demonstration import demo as demo
     from tempoloc.api.evaluation import evaluate as evaluate
+    from tempoloc.api.exporting import export as export
     from tempoloc.api.extraction import extract as extract
+    from tempoloc.api.finding import find as find
     from tempoloc.api.prediction import predict as predict
+    from tempoloc.api.reporting import report as report
     from tempoloc.api.training import train as train
     from tempoloc.core.errors import TempolocError as TempolocError
-    from tempoloc.formats import read_labels as read_labels
+    from tempoloc.formats.labels import read_labels as read_labels
 
 __version__ = "0.1.0"
 
 _HOMES = {
     "TempolocError": "core.errors",
     "check": "api.checking",
+    "convert": "api.conversion",
     "demo": "api.demonstration",
     "evaluate": "api.evaluation",
+    "export": "api.exporting",
     "extract": "api.extraction",
+    "find": "api.finding",
     "models": "api.catalogue",
     "predict": "api.prediction",
-    "read_labels": "formats",
+    "read_labels": "formats.labels",
+    "report": "api.reporting",
     "train": "api.training",
 }
 

@@ -2,31 +2,36 @@
 
 import logging
 import math
+from typing import Any
 
+from tempoloc.api.labelling import Labels, usable_labels
 from tempoloc.core.dataset import Dataset
 from tempoloc.core.errors import TempolocError
-from tempoloc.core.files import PathLike
 from tempoloc.engine.checks import Check, run_checks
 from tempoloc.engine.inputs import Paths, find_inputs
-from tempoloc.formats import read_labels
+from tempoloc.engine.media import measure_in
 
 log = logging.getLogger("tempoloc")
 
 
 def check(
     inputs: Paths,
-    labels: PathLike | Dataset,
+    labels: Labels,
     *,
     step: float | None = None,
     subset: str | None = None,
     skip_missing: bool = False,
+    **reading: Any,
 ) -> Check:
     """Summarise the classes, and find whatever would spoil training. The arguments are `train`'s.
 
     Problems with the data are returned in `errors` and `warnings`. An unreadable label file raises.
     """
     require_step(step)
-    return run_checks(find_inputs(inputs), training_labels(labels, subset), step, skip_missing)
+    found = find_inputs(inputs)
+    return run_checks(
+        found, training_subset(usable_labels(labels, reading, measure_in(found)), subset), step, skip_missing
+    )
 
 
 def require_step(step: float | None) -> None:
@@ -34,9 +39,8 @@ def require_step(step: float | None) -> None:
         raise TempolocError(f"--step is the seconds per step, and at least 0.0001, so it cannot be {step:g}.")
 
 
-def training_labels(labels: PathLike | Dataset, name: str | None) -> Dataset:
+def training_subset(dataset: Dataset, name: str | None) -> Dataset:
     """A file with several subsets also holds test labels, which must not be learned from."""
-    dataset = labels if isinstance(labels, Dataset) else read_labels(labels)
     if name is None and len(dataset.subsets) > 1:
         present = {subset.casefold() for subset in dataset.subsets}
         # THUMOS14 has no training subset: it trains on 'validation'.

@@ -9,13 +9,15 @@ import numpy as np
 
 from tempoloc.api.evaluation import evaluate
 from tempoloc.api.prediction import predict
+from tempoloc.api.reporting import report
 from tempoloc.api.training import train
+from tempoloc.core.dataset import Dataset, Record
 from tempoloc.core.errors import TempolocError
 from tempoloc.core.files import PathLike, require_writable
 from tempoloc.core.prediction import Prediction
 from tempoloc.engine.trained import TrainedModel
-from tempoloc.formats import write_predictions
-from tempoloc.metrics.activitynet import DetectionScores
+from tempoloc.formats.labels import write_labels
+from tempoloc.metrics.scores import DetectionScores
 from tempoloc.video.synthetic import make_video
 
 log = logging.getLogger("tempoloc")
@@ -25,16 +27,17 @@ _DURATION_S = 20.0
 
 @dataclass(frozen=True)
 class Demo:
-    """`events` and `scores` are of the test videos."""
+    """`events`, `scores` and `report` are of the test videos."""
 
     folder: Path
     model: TrainedModel
     events: dict[str, Prediction]
     scores: DetectionScores
+    report: Path
 
 
 def demo(out: PathLike | None = None, *, progress: bool = True) -> Demo:
-    """Make synthetic videos and labels, then train, predict and evaluate on them.
+    """Make synthetic videos and labels, then train, predict, evaluate and report on them.
 
     `out` must be new or empty. By default it is `tempoloc-demo`, numbered if that exists.
     """
@@ -47,8 +50,8 @@ def demo(out: PathLike | None = None, *, progress: bool = True) -> Demo:
     rng = np.random.default_rng(0)
     for part, size in _VIDEOS.items():
         ids = [f"synthetic-{part}-{number + 1}" for number in range(size)]
-        labels = {name: Prediction(make_video(folder / part / f"{name}.mp4", _DURATION_S, rng)) for name in ids}
-        write_predictions(labels, folder / f"{part}.csv")
+        labels = {name: Record(make_video(folder / part / f"{name}.mp4", _DURATION_S, rng)) for name in ids}
+        write_labels(Dataset(labels), folder / f"{part}.csv")
 
     model = train(
         folder / "train",
@@ -59,5 +62,6 @@ def demo(out: PathLike | None = None, *, progress: bool = True) -> Demo:
         progress=progress,
     )
     events = predict(folder / "model", folder / "test", folder / "events.csv", progress=progress)
-    ranked = predict(model, folder / "test", all=True, progress=False)
-    return Demo(folder, model, events, evaluate(ranked, folder / "test.csv"))
+    ranked, drawn = (predict(model, folder / "test", all=every, curves=True, progress=False) for every in (True, False))
+    (page,) = report(drawn, folder / "report.html", videos=folder / "test", labels=folder / "test.csv")
+    return Demo(folder, model, events, evaluate(ranked, folder / "test.csv"), page)

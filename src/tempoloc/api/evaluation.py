@@ -1,105 +1,132 @@
 """`evaluate`: score predictions against labels."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from tempoloc.core.dataset import Dataset
+from tempoloc.api.labelling import Labels, Predictions, read_predictions, respelled, scored_subset, usable_labels
+from tempoloc.core.dataset import Dataset, Record
 from tempoloc.core.errors import TempolocError, some
-from tempoloc.core.files import PathLike
-from tempoloc.core.names import folded, match_names
-from tempoloc.core.prediction import Prediction
-from tempoloc.core.segments import Segments
-from tempoloc.formats import read_labels
-from tempoloc.metrics.activitynet import DEFAULT_IOUS, DetectionScores, detection_scores
+from tempoloc.metrics.agreement import agreement, are_final
+from tempoloc.metrics.charades import frame_scores
+from tempoloc.metrics.clips import clip_scores
+from tempoloc.metrics.detection import detection_scores
+from tempoloc.metrics.matching import Sides
+from tempoloc.metrics.proposals import PROPOSAL_IOUS, proposal_scores
+from tempoloc.metrics.scores import DEFAULT_IOUS, Scores
+
+if TYPE_CHECKING:
+    from tempoloc.engine.inputs import Paths
 
 log = logging.getLogger("tempoloc")
-PROTOCOLS = {"activitynet": detection_scores}
+Records = Mapping[str, Record]
+
+
+def _detection(protocol: str, found: Records, truth: Records, ious: Sequence[float] | None) -> Scores:
+    sides = Sides.of(found, truth)
+    scores = detection_scores(sides, ious or DEFAULT_IOUS, protocol)
+    if not are_final(sides):
+        return scores
+    events, by_class = agreement(sides, {name: record.duration_s for name, record in {**found, **truth}.items()})
+    return replace(scores, events=events, events_by_class=by_class)
+
+
+PROTOCOLS: dict[str, Callable[[Records, Records, Sequence[float] | None], Scores]] = {
+    "activitynet": partial(_detection, "activitynet"),
+    "thumos14": partial(_detection, "thumos14"),
+    "proposals": lambda found, truth, ious: proposal_scores(Sides.of(found, truth), ious or PROPOSAL_IOUS),
+    "charades": lambda found, truth, _: frame_scores(found, truth),
+    "clips": lambda found, truth, _: clip_scores(found, truth),
+}
+_UNMATCHED = {
+    "untimed_videos": "videos have labels without times and are not scored",
+    "unpredicted_videos": "labelled videos have no predictions, so their actions count as missed",
+    "unlabelled_videos": "predicted videos are not in the labels, so their segments count as false",
+    "unlabelled_classes": "predicted classes have no labels, and so no part in a mean over classes",
+    "unpredicted_classes": "labelled classes are never predicted",
+}
 
 
 def evaluate(
-    predictions: PathLike | Mapping[str, Prediction],
-    labels: PathLike | Dataset,
+    predictions: Predictions,
+    labels: Labels,
     *,
     subset: str | None = None,
-    iou: Sequence[float] = DEFAULT_IOUS,
+    iou: Sequence[float] | None = None,
     protocol: str = "activitynet",
-) -> DetectionScores:
-    """Average precision for each class at each tIoU threshold in `iou`.
+    videos: "Paths | None" = None,
+    **reading: Any,
+) -> Any:
+    """The protocol's scores: `DetectionScores`, `ProposalScores`, `FrameScores` or `ClipScores`.
 
     Args:
-        predictions: A file, or what `predict` returned. Use its `all`: mAP rewards a long list.
+        predictions: A file, or what `predict` returned. Use its `all` for mAP, which rewards a long list.
         labels: A label file, or what `read_labels` returned.
         subset: The subset of `labels` to score against. By default the one that was predicted.
-        iou: The thresholds.
-        protocol: How to score.
+        iou: The tIoU thresholds. By default 0.3 to 0.7, and for proposals 0.5 to 0.95.
+        protocol: activitynet, thumos14, proposals, charades or clips.
+        videos: The videos or their extracted features, if neither file has their durations.
+        reading: How to read the labels; see `read_labels`.
     """
-    if protocol.lower() not in PROTOCOLS:
+    if (protocol := protocol.lower()) not in PROTOCOLS:
         raise TempolocError(f"There is no protocol '{protocol}'. Choose from: {', '.join(PROTOCOLS)}.")
-    if not len(iou) or not all(0 < threshold <= 1 for threshold in iou):
+    if iou is not None and (not len(iou) or not all(0 < threshold <= 1 for threshold in iou)):
         raise TempolocError("--iou takes thresholds above 0 and up to 1, such as 0.3,0.5,0.7.")
-    dataset = labels if isinstance(labels, Dataset) else read_labels(labels)
-    found = _detections(predictions, dataset)
-    dataset = _scored_subset(dataset, subset, found)
+    found, truth, unmatched = both_sides(predictions, labels, subset, videos, reading, tags=protocol == "clips")
+    if protocol == "proposals":
+        unmatched |= {"unlabelled_classes": [], "unpredicted_classes": []}
+    for key, names in unmatched.items():
+        if names:
+            log.warning(f"{len(names)} {_UNMATCHED[key]}: {some(names)}.")
+    return replace(
+        PROTOCOLS[protocol](found, truth, None if iou is None else tuple(dict.fromkeys(iou))), unmatched=unmatched
+    )
 
-    untimed = [name for name, record in dataset.records.items() if record.untimed]
-    truth = {name: record.segments for name, record in dataset.records.items() if not record.untimed}
-    if not any(map(len, truth.values())):
-        raise TempolocError(f"{dataset.source} has no timed labels to score against.")
+
+def both_sides(
+    predictions: Predictions,
+    labels: Labels,
+    subset: str | None,
+    videos: "Paths | None",
+    reading: Mapping[str, Any],
+    tags: bool,
+) -> tuple[dict[str, Record], dict[str, Record], dict[str, list[str]]]:
+    """The predictions and the truth in one spelling, and what only one has. With `tags`, untimed labels count."""
+    if videos is None:
+        dataset = usable_labels(labels, reading)
+    else:
+        from tempoloc.engine.inputs import find_inputs
+        from tempoloc.engine.media import measure_in, with_media
+
+        inputs = find_inputs(videos)
+        dataset = with_media(usable_labels(labels, reading, measure_in(inputs)), inputs)
+    predicted = read_predictions(predictions, labels, reading)
+    if not tags and (untimed := [name for name, record in predicted.records.items() if record.untimed]):
+        raise TempolocError(f"{predicted.source} has labels without times for {some(untimed)}. Predictions need times.")
+    found = respelled(predicted, list(dataset.records), dataset.classes)
+    dataset = scored_subset(dataset, subset, found)
     if not found.keys() & dataset.records.keys():
         raise TempolocError(
             f"The predictions ({some(found, 3)}) and {dataset.source} ({some(dataset.records, 3)}) share no video."
         )
-    classes = {label for segments in truth.values() for label in segments.labels}
-    for names, message in (
-        (untimed, "videos have labels without times and are not scored"),
-        (
-            [name for name in truth if name not in found],
-            "labelled videos have no predictions, so their actions count as missed",
-        ),
-        (
-            [name for name in found if name not in dataset.records],
-            "predicted videos are not in the labels, so their segments count as false",
-        ),
-        (
-            sorted({label for s in found.values() for label in s.labels} - classes),
-            "predicted classes have no labels and are not scored",
-        ),
-    ):
-        if names:
-            log.warning(f"{len(names)} {message}: {some(names)}.")
-    for name in untimed:
-        found.pop(name, None)
-    return PROTOCOLS[protocol.lower()](found, truth, tuple(dict.fromkeys(iou)))
 
-
-def _detections(predictions: PathLike | Mapping[str, Prediction], dataset: Dataset) -> dict[str, Segments]:
-    """The predicted segments, with videos and classes spelled as `dataset` spells them."""
-    if isinstance(predictions, Mapping):
-        found = {name: prediction.segments for name, prediction in predictions.items()}
-    else:
-        records = read_labels(predictions).records
-        if untimed := [name for name, record in records.items() if record.untimed]:
-            raise TempolocError(f"{predictions} has labels without times for {some(untimed)}. Predictions need times.")
-        found = {name: record.segments for name, record in records.items()}
-    videos = list(dataset.records)
-    renamed = {name: videos[index] for name, index in match_names(found, videos).items()}
-    spellings = {folded(label): label for label in dataset.classes}
-    respelled = {label: spellings.get(folded(label), label) for label in {x for s in found.values() for x in s.labels}}
-    return {
-        renamed.get(name, name): replace(segments, labels=np.array([respelled[x] for x in segments.labels], object))
-        for name, segments in found.items()
+    skipped = {name for name, record in dataset.records.items() if record.untimed and not tags}
+    truth = {
+        name: replace(record, duration_s=record.duration_s or (found[name].duration_s if name in found else None))
+        for name, record in dataset.records.items()
+        if name not in skipped
     }
-
-
-def _scored_subset(dataset: Dataset, name: str | None, found: Mapping[str, Segments]) -> Dataset:
-    if name is None and len(dataset.subsets) > 1:
-        predicted = {record.subset for video, record in dataset.records.items() if video in found}
-        if len(predicted) != 1 or (name := predicted.pop()) is None:
-            raise TempolocError(
-                f"{dataset.source} has the subsets {', '.join(dataset.subsets)}. Choose one with --subset."
-            )
-        log.warning(f"Scoring against the subset '{name}', which holds the predicted videos.")
-    return dataset if name is None else dataset.subset(name)
+    found = {name: record for name, record in found.items() if name not in skipped}
+    classes, found_classes = (set(Dataset(side).classes) for side in (truth, found))
+    if not classes:
+        raise TempolocError(f"{dataset.source} has no timed labels to score against. Tags alone need --protocol clips.")
+    unmatched = (
+        skipped,
+        truth.keys() - found.keys(),
+        found.keys() - truth.keys(),
+        found_classes - classes,
+        classes - found_classes,
+    )
+    return found, truth, dict(zip(_UNMATCHED, map(sorted, unmatched), strict=True))

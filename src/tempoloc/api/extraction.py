@@ -1,32 +1,54 @@
 """`extract`: turn videos into feature files."""
 
+import shutil
+from collections.abc import Sequence
 from pathlib import Path
 
 from tempoloc.api.checking import require_step
-from tempoloc.backbones import backbone_named
-from tempoloc.core.errors import TempolocError, raise_failures, sift
-from tempoloc.core.files import PathLike, require_writable
+from tempoloc.backbones import backbone_named, frames
+from tempoloc.core.errors import TempolocError, raise_failures
+from tempoloc.core.features import PICTURE_SIDE
+from tempoloc.core.files import PathLike, atomic, require_writable
 from tempoloc.engine.extraction import DEFAULT_STEP_S, features_of
 from tempoloc.engine.inputs import Paths, by_id, find_inputs
-from tempoloc.formats.features import SUFFIX, write_features
+from tempoloc.engine.team import all_failures, own_share, team
+from tempoloc.formats.features import SUFFIX, DiskRows
 
 
 def extract(
-    videos: Paths, out: PathLike, *, backbone: str | None = None, step: float | None = None, progress: bool = True
+    videos: Paths,
+    out: PathLike,
+    *,
+    backbone: PathLike | None = None,
+    step: float | None = None,
+    crop: str | Sequence[int] | None = None,
+    weights: PathLike | None = None,
+    device: str = "auto",
+    progress: bool = True,
 ) -> dict[str, Path]:
     """Write one feature file per video into the folder `out`, and return their paths by video id.
 
-    `step` is the seconds per row, by default 0.1. If some videos cannot be read, the others are finished and
-    written before the error is raised.
+    The arguments are `train`'s. `step` is by default the backbone's own, or 0.1. Each file is written as soon as
+    its video is done. If some videos cannot be read, the others are finished before the error is raised.
     """
     require_step(step)
     require_writable(Path(out), folder=True)
     chosen = by_id([entry for entry in find_inputs(videos) if entry.is_video])
     if not chosen:
         raise TempolocError("The inputs are features already. `extract` takes videos.")
-    features, failures = sift(features_of(chosen, backbone_named(backbone), step or DEFAULT_STEP_S, progress))
-    paths = {name: Path(out, name + SUFFIX) for name in features}
-    for name, path in paths.items():
-        write_features(features[name], path)
-    raise_failures(failures, f"The other {len(paths)} are in {out}." if paths else "")
+    extractor = frames.fitted(backbone_named(backbone, crop, weights), [e.path for e in chosen.values()], PICTURE_SIDE)
+    paths, failures = {name: Path(out, name + SUFFIX) for name in chosen}, []
+    with team():
+        for name, features in features_of(
+            own_share(chosen), extractor, step or extractor.step_s or DEFAULT_STEP_S, device, progress
+        ):
+            if isinstance(features, TempolocError):
+                failures.append(str(features))
+                continue
+            assert isinstance(features.values, DiskRows)
+            with atomic(paths[name]) as draft:
+                shutil.copyfile(features.values.path, draft)
+        failures = all_failures(failures)
+    others = len(paths) - len(failures)
+    raise_failures(failures, f"The other {others} are in {out}." if others else "")
     return paths

@@ -1,20 +1,25 @@
 """`predict`: find events in new videos."""
 
 import logging
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-from tempoloc.backbones import backbone_of
-from tempoloc.core.errors import TempolocError, attempt, raise_failures, sift, some
-from tempoloc.core.features import Features
+from tempoloc.api.labelling import respelled, usable_labels
+from tempoloc.core.dataset import PROPOSAL, Dataset, Record
+from tempoloc.core.errors import TempolocError, raise_failures, some
 from tempoloc.core.files import PathLike, require_writable
-from tempoloc.core.prediction import Prediction
-from tempoloc.core.progress import track
-from tempoloc.engine.checks import describe, require_finite
-from tempoloc.engine.extraction import features_of
+from tempoloc.core.prediction import Predictions
+from tempoloc.engine.forecast import Request, predict_all
 from tempoloc.engine.inputs import Input, Paths, by_id, by_label_name, find_inputs
-from tempoloc.engine.trained import Card, TrainedModel, load_model
-from tempoloc.formats import FORMATS, format_of, read_labels, write_predictions
+from tempoloc.engine.journal import Journal
+from tempoloc.engine.processes import place
+from tempoloc.engine.team import all_failures, gathered, team
+from tempoloc.engine.trained import TrainedModel, load_model
+from tempoloc.formats.labels import WRITERS, read_labels, write_labels, writer_for
 from tempoloc.formats.summary import write_summary
+from tempoloc.video.clips import cut_events
 
 log = logging.getLogger("tempoloc")
 
@@ -30,8 +35,17 @@ def predict(
     curves: bool = False,
     to: str | None = None,
     summary: PathLike | None = None,
+    clips: PathLike | None = None,
+    spans: PathLike | None = None,
+    proposals: bool = False,
+    scores: PathLike | None = None,
+    durations: PathLike | None = None,
+    weights: PathLike | None = None,
+    device: str = "auto",
+    overwrite: bool = False,
     progress: bool = True,
-) -> dict[str, Prediction]:
+    **reading: Any,
+) -> Predictions:
     """The events in each input, by video id.
 
     If some inputs cannot be read, the others are finished and written before the error is raised.
@@ -45,54 +59,75 @@ def predict(
         all: Give the whole ranked list, which mAP needs, rather than final events.
         curves: Keep each video's attention and class curves. A JSON `out` holds them too.
         to: The format of `out`, if its extension is not to decide.
-        summary: A CSV file for each video's count and total duration per class.
+        summary: A CSV file for each video's time budget per class.
+        clips: A folder, for a video of each event.
+        spans: For a classifier, a label file whose spans it is to classify. Their labels are not used.
+        proposals: Give a ranked list without classes, for the protocol `proposals`.
+        scores: A file of video-level class scores, to use in place of the model's own classes.
+        durations: For a model of resized features, a file with each video's duration.
+        weights: The folder of the backbone's weights, if it has moved.
+        device: auto, cpu, cuda, cuda:N or mps.
+        overwrite: Replace a BORIS, ELAN or Excel file.
         progress: Show progress on standard error.
+        reading: How to read `only` and `spans`; see `read_labels`.
     """
-    if all and summary is not None:
-        raise TempolocError("--summary counts final events, and --all gives every candidate. Leave one out.")
-    if out is not None and format_of(Path(out), to) is not FORMATS["activitynet"] and curves:
-        raise TempolocError(f"A table cannot hold curves. Write {Path(out).with_suffix('.json')} instead.")
-    files = [Path(path) for path in (out, summary, only) if path is not None]
-    if len({path.resolve() for path in files}) < len(files):
-        raise TempolocError("--out, --summary and --only must be different files, or one would be overwritten.")
-    for path in (out, summary):
-        if path is not None:
-            require_writable(Path(path), folder=False)
-    trained = model if isinstance(model, TrainedModel) else load_model(Path(model))
-    card, chosen = trained.card, _chosen(find_inputs(inputs), only, subset)
-
-    backbone = None
-    if video := next((entry for entry in chosen.values() if entry.is_video), None):
-        if card.extractor is None:
-            raise TempolocError(
-                f"This model learned from third-party features. Give it such features, not {video.path}."
-            )
-        backbone = backbone_of(card.extractor)
-    features, failures = sift(features_of(chosen, backbone, card.step_s, progress))
-
-    def run(name: str) -> Prediction:
-        _require_fit(features[name], chosen[name], card)
-        return trained.predict(features[name], ranked=all, curves=curves)
-
-    predictions, refused = sift(
-        {name: attempt(run, name) for name in track(features, "Predicting", len(features), progress)}
+    ranked = all or proposals
+    if ranked and (summary is not None or clips is not None):
+        raise TempolocError(
+            "--summary and --clips are of final events, and a ranked list has every candidate. Leave one out."
+        )
+    if proposals and scores is not None:
+        raise TempolocError("--proposals have no classes, and --scores gives them classes. Leave one out.")
+    read, written = (
+        [Path(path).resolve() for path in paths if path] for paths in ((only, spans, scores, durations), (out, summary))
     )
-    if predictions and out is not None:
-        write_predictions(predictions, out, to)
-    if predictions and summary is not None:
-        write_summary(predictions, card.classes, Path(summary))
-    raise_failures(failures + refused, f"The other {len(predictions)} are in {out}." if predictions and out else "")
+    if len({*read, *written}) < len(set(read)) + len(written):
+        raise TempolocError(
+            "--out, --summary and the files that are read must be different files, or one would be overwritten."
+        )
+    if out is not None and writer_for(out, to, overwrite) is not WRITERS["activitynet"] and curves:
+        raise TempolocError(f"That format cannot hold curves. Write {Path(out).with_suffix('.json')} instead.")
+    for path, folder in ((summary, False), (clips, True)):
+        if path is not None:
+            require_writable(Path(path), folder)
+    trained = (model if isinstance(model, TrainedModel) else load_model(Path(model))).on(device)
+    chosen = _chosen(find_inputs(inputs), only, subset, reading)
+    if clips is not None and (features := [str(entry.path) for entry in chosen.values() if not entry.is_video]):
+        raise TempolocError(f"--clips cuts videos, and these inputs are features: {some(features)}.")
+    if out is None and place().count > 1:
+        raise TempolocError("Several processes join their predictions in a file. Name one with `out`.")
+
+    requests = _requests(trained, chosen, spans, scores, durations, reading)
+    if proposals:
+        requests = {name: request._replace(classes={PROPOSAL: 1.0}) for name, request in requests.items()}
+    journal = None if out is None else Journal(Path(out), f"{trained.fingerprint()} {ranked} {curves}")
+    with team():
+        predictions, failures = predict_all(trained, requests, ranked, curves, weights, device, journal, progress)
+        if clips is not None:
+            rank, count = place()
+            failures += all_failures(cut_events(predictions, Path(clips), slice(rank, None, count), progress))
+        if place().rank == 0:
+            if predictions and out is not None:
+                write_labels(Dataset.of(predictions), out, to, overwrite)
+            if predictions and summary is not None:
+                write_summary(Dataset.of(predictions), trained.card.classes, Path(summary))
+            if journal:
+                journal.remove()
+        gathered(None)
+    raise_failures(failures, f"The other {len(predictions)} are in {out}." if predictions and out else "")
     if not any(len(prediction.segments) for prediction in predictions.values()):
         log.warning("The model found nothing." + " --all shows the candidates below its thresholds." * (not all))
-    return predictions
+    return Predictions(predictions)
 
 
-def _chosen(found: list[Input], only: PathLike | None, subset: str | None) -> dict[str, Input]:
+def _chosen(
+    found: list[Input], only: PathLike | None, subset: str | None, reading: Mapping[str, Any]
+) -> dict[str, Input]:
     if only is None:
         if subset is not None:
             raise TempolocError("--subset chooses among the videos of a label file. Name that file with --only.")
         return by_id(found)
-    named = read_labels(only, names_only=True)
+    named = read_labels(only, names_only=True, **reading)
     named = named if subset is None else named.subset(subset)
     chosen = by_label_name(found, named.records)
     if not chosen:
@@ -102,15 +137,44 @@ def _chosen(found: list[Input], only: PathLike | None, subset: str | None) -> di
     return chosen
 
 
-def _require_fit(features: Features, entry: Input, card: Card) -> None:
-    """Features of another origin would give confident nonsense."""
-    channels = sum(stream.size for stream in card.streams)
-    if (features.channels, features.extractor, features.grid.step_s) != (channels, card.extractor, card.step_s):
-        turned = features.grid.length == channels != features.channels
+def _requests(
+    trained: TrainedModel,
+    chosen: Mapping[str, Input],
+    spans: PathLike | None,
+    scores: PathLike | None,
+    durations: PathLike | None,
+    reading: Mapping[str, Any],
+) -> dict[str, Request]:
+    """Each input, with what the other files say about it."""
+    card, requests = trained.card, {name: Request(entry) for name, entry in chosen.items()}
+
+    def each(dataset: Dataset, what: str, field: str) -> dict[str, Record]:
+        records = respelled(dataset, list(chosen), card.classes)
+        if missing := [name for name in chosen if not getattr(records.get(name), field, None)]:
+            raise TempolocError(
+                f"{dataset.source} has no {what} for {some(missing)}. Add them, or choose videos with --only."
+            )
+        return {name: records[name] for name in chosen}
+
+    if (durations is None) != (card.step_s is not None):
         raise TempolocError(
-            f"{entry.path} has {describe(features.channels, features.extractor, features.grid.step_s)}, but the model "
-            f"learned from {describe(channels, card.extractor, card.step_s)}. "
-            + ("It seems transposed: save it as (time, channels)." if turned else "Extract it in the same way.")
+            "This model's features have a step of their own. Leave out --durations."
+            if durations
+            else "This model learned from features spread over each video. Give a file of their durations with --durations."
         )
-    if not entry.is_video:
-        require_finite(features, entry)
+    if durations is not None:
+        for name, record in each(read_labels(durations), "duration", "duration_s").items():
+            requests[name] = Request(replace(chosen[name], duration_s=record.duration_s))
+    if scores is not None:
+        for name, record in each(read_labels(scores), "class scores", "tag_scores").items():
+            requests[name] = requests[name]._replace(classes=record.tag_scores)
+    if spans is not None:
+        if card.longest_clip_s is None:
+            raise TempolocError(
+                f"The model '{card.model}' finds its own spans. --spans is for a classifier, such as tsm."
+            )
+        for name, record in each(usable_labels(spans, reading), "row", "where").items():
+            requests[name] = requests[name]._replace(
+                clips_s=None if record.untimed else record.segments.bounds_s.tolist()
+            )
+    return requests

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import math
 import tempfile
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
@@ -10,47 +13,62 @@ import numpy as np
 from tempoloc.core.features import Stream
 
 if TYPE_CHECKING:
-    from tempoloc.video.decode import Frame
+    from tempoloc.video.picture import Frame
 
 #: Rows that are worked on at a time, so that memory does not grow with a video's length.
-CHUNK = 1024
+CHUNK = 256
 
 
 class Pass(Protocol):
     """One encoder's pass over one video."""
 
     def add(self, frame: Frame) -> None:
-        """Take the frame of the next step."""
+        """Take the next frame."""
 
-    def finish(self, out: np.ndarray) -> None:
-        """Fill `out` (steps, the size of its streams)."""
+    def rows(self, length: int) -> Iterator[np.ndarray]:
+        """The features of the video's `length` steps, `CHUNK` at a time."""
 
 
-class Encoder(Protocol):
+class Encoder(ABC):
     """Makes some of a backbone's streams."""
 
     streams: tuple[Stream, ...]
-    #: How many videos it can usefully work on side by side.
-    passes_at_once: int
+    dtype: type = np.float16
+    frames_per_step = 1
+    #: Whether a network does the work, so that decoding more videos at once only helps to fill its batches.
+    batched = False
 
+    @abstractmethod
     def start(self, step_s: float) -> Pass: ...
 
 
-class Spool:
-    """Collects float16 rows of one shape in a temporary file."""
+def chunks(length: int) -> Iterator[np.ndarray]:
+    """The numbers of the steps in each chunk."""
+    return (np.arange(first, min(first + CHUNK, length)) for first in range(0, length, CHUNK))
 
-    def __init__(self, shape: tuple[int, ...]) -> None:
-        self._shape = shape
-        self._file = tempfile.TemporaryFile()  # noqa: SIM115 - `rows` closes it
+
+class Spool:
+    """Keeps rows of one shape in a temporary file. It is read rather than mapped, so it takes no memory."""
+
+    def __init__(self, shape: tuple[int, ...], dtype: type = np.float16) -> None:
+        self._shape, self._dtype = shape, np.dtype(dtype)
+        self._row_bytes = math.prod(shape) * self._dtype.itemsize
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115 - closed with the spool
+        self.length = 0
 
     def add(self, rows: np.ndarray) -> None:
-        self._file.write(rows.astype(np.float16).tobytes())
+        """Append one row or several. Nothing is added once reading has begun."""
+        self.length += self._file.write(rows.astype(self._dtype, copy=False).tobytes()) // self._row_bytes
 
-    def rows(self) -> np.ndarray:
-        """Everything added, mapped from disk. Nothing can be added after this."""
-        with self._file:
-            self._file.flush()
-            return np.asarray(np.memmap(self._file, np.float16, "r")).reshape(-1, *self._shape)
+    def read(self, first: int, last: int) -> np.ndarray:
+        """The rows from `first` to `last`, inclusive."""
+        self._file.seek(first * self._row_bytes)
+        return np.frombuffer(self._file.read((last + 1 - first) * self._row_bytes), self._dtype).reshape(
+            -1, *self._shape
+        )
+
+    def rows(self, length: int) -> Iterator[np.ndarray]:
+        return (self.read(steps[0], steps[-1]) for steps in chunks(length))
 
     def __del__(self) -> None:
         self._file.close()

@@ -1,11 +1,14 @@
 """Motion: where the picture moves and differs from its usual look, and how much. No download."""
 
+from collections.abc import Iterator
+
 import cv2
 import numpy as np
 
-from tempoloc.backbones.encoder import CHUNK, Spool
+from tempoloc.backbones import Backbone
+from tempoloc.backbones.encoder import Encoder, Spool, chunks
 from tempoloc.core.features import Stream
-from tempoloc.video.decode import Frame
+from tempoloc.video.picture import Frame
 
 _FLOW_SIZE = (96, 72)
 _WIDTH, _HEIGHT = 32, 24
@@ -15,7 +18,7 @@ _RANKS = _CELLS - np.array([2, 8, 24, 64, 192, 384])
 _BACKGROUND_FRAMES = 512
 
 
-class Motion:
+class Motion(Encoder):
     """Two streams: a map, and a summary of it that holds wherever things happen in the picture.
 
     The map has the grey picture minus the video's median picture, then the optical flow in x and
@@ -24,7 +27,6 @@ class Motion:
     """
 
     streams = (Stream("motion", (3, _HEIGHT, _WIDTH)), Stream("activity", (3 * len(_RANKS) + 10,)))
-    passes_at_once = 64
 
     def start(self, step_s: float) -> "_Pass":
         return _Pass()
@@ -44,13 +46,13 @@ class _Pass:
         small = cv2.resize(np.dstack([grey, flow]), (_WIDTH, _HEIGHT), interpolation=cv2.INTER_AREA)
         self.spool.add(small.reshape(_CELLS, 3).T)
 
-    def finish(self, out: np.ndarray) -> None:
-        raw = self.spool.rows()
-        background = np.median(raw[:: -(-len(raw) // _BACKGROUND_FRAMES), 0].astype(np.float32), axis=0)
-        for first in range(0, len(raw), CHUNK):
-            rows = raw[first : first + CHUNK].astype(np.float32)
-            grey, flow = rows[:, 0], rows[:, 1:]
-            change = np.diff(grey, axis=0, prepend=raw[max(first - 1, 0), :1])
+    def rows(self, length: int) -> Iterator[np.ndarray]:
+        spread = range(0, length, -(-length // _BACKGROUND_FRAMES))
+        background = np.median(np.array([self.spool.read(step, step)[0, 0] for step in spread], np.float32), axis=0)
+        for steps in chunks(length):
+            rows = self.spool.read(steps[0], steps[-1]).astype(np.float32)
+            grey, flow, before = rows[:, 0], rows[:, 1:], max(steps[0] - 1, 0)
+            change = np.diff(grey, axis=0, prepend=self.spool.read(before, before)[:, 0])
             camera = np.sort(flow)[..., _CELLS // 2]
             # Linear below a quarter of a pixel and logarithmic above: lips count as well as falls.
             flow = np.arcsinh(4 * (flow - camera[..., None]))
@@ -63,9 +65,9 @@ class _Pass:
                 np.sort(flow)[..., [7, 63, -64, -8]],
                 np.arcsinh(4 * camera),
             ]
-            out[first : first + CHUNK] = np.concatenate([part.reshape(len(rows), -1) for part in columns], axis=1)
+            yield np.concatenate([part.reshape(len(rows), -1) for part in columns], axis=1)
 
 
-def load() -> Motion:
+def load(backbone: Backbone, device: str) -> Motion:
     cv2.setNumThreads(1)  # pictures this small gain nothing from threads; videos run side by side
     return Motion()

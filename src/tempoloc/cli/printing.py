@@ -1,48 +1,25 @@
-"""Results as plain text. Names from users' files are never read as markup or terminal codes."""
+"""What the commands print."""
 
 from __future__ import annotations
 
 import logging
-import re
-import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from tempoloc.cli.scoring import scores
+from tempoloc.cli.text import percent, printable, table
 
 if TYPE_CHECKING:
     from tempoloc.api.catalogue import Catalogue
     from tempoloc.api.demonstration import Demo
+    from tempoloc.core.dataset import Dataset
     from tempoloc.core.prediction import Prediction
     from tempoloc.engine.checks import Check
     from tempoloc.engine.trained import Card
     from tempoloc.localizers import ModelInfo
-    from tempoloc.metrics.activitynet import DetectionScores
 
 _MOST_VIDEOS = 100
-
-
-def printable(text: str) -> str:
-    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]", "?", text)
-
-
-class StandardError(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        print("Warning: " * (record.levelno >= logging.WARNING) + printable(record.getMessage()), file=sys.stderr)
-
-
-def _table(headings: Sequence[str], rows: Iterable[Sequence[object]], texts: int = 1) -> None:
-    """Print aligned columns: the first `texts` to the left, the others to the right."""
-    lines = [[printable(str(cell)) for cell in row] for row in (headings, *rows)]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    for line in lines:
-        cells = (
-            cell.ljust(w) if i < texts else cell.rjust(w) for i, (cell, w) in enumerate(zip(line, widths, strict=True))
-        )
-        print("  ".join(cells).rstrip())
-
-
-def _percent(*fractions: float) -> list[str]:
-    return [f"{100 * fraction:.1f}" for fraction in fractions]
 
 
 def check(result: Check) -> None:
@@ -51,7 +28,7 @@ def check(result: Check) -> None:
     print(
         f"{len(result.inputs)} videos ({empty} with no action), {sum(result.durations_s.values()):.0f} s in all{step}."
     )
-    _table(
+    table(
         ("class", "videos", "segments", "shortest s", "median s", "longest s"),
         (
             (label, c.videos, c.segments, *([f"{s:.2f}" for s in c.durations_s] if c.durations_s else "---"))
@@ -71,26 +48,30 @@ def training(card: Card, folder: Path) -> None:
         count = len(validation.videos)
         if validation.on == "times":
             print(f"Validation on {count} held-out videos, in %: AP over tIoU 0.3 to 0.7, precision and recall at 0.5.")
+        elif validation.on == "clips":
+            print(
+                f"Validation on the clips of {count} held-out videos, in %. The last row's recall is the top-1 accuracy."
+            )
         else:
             print(f"Validation on the tags of {count} held-out videos, in %. Too few have times, so the thresholds")
             print("come from tags, and these figures say whether a class is found in a video, not when.")
         rows = [(label, s, f"{card.thresholds[label]:.2f}") for label, s in validation.classes.items()]
-        _table(
+        table(
             ("class", "examples", "AP", "precision", "recall", "threshold"),
             (
-                (label, s.instances, *_percent(s.average_precision, s.precision, s.recall), threshold)
+                (label, s.instances, *percent(s.average_precision, s.precision, s.recall), threshold)
                 for label, s, threshold in [*rows, ("mAP, all classes", validation.overall, "")]
             ),
         )
         if unseen := [label for label in card.classes if label not in validation.classes]:
             print(printable(f"Too few examples to validate: {', '.join(unseen)}."))
-    print(f"Saved the model in {folder}.")
+    print(f"Saved the model in {folder}. Open {folder / 'report.html'} to see how it did.")
 
 
 def predictions(found: Mapping[str, Prediction], out: Path, ranked: bool) -> None:
     if not ranked:
         shown = list(found.items())[:_MOST_VIDEOS]
-        _table(
+        table(
             ("video", "label", "count", "total s"),
             (
                 (video, label, count, f"{total_s:.2f}")
@@ -105,25 +86,46 @@ def predictions(found: Mapping[str, Prediction], out: Path, ranked: bool) -> Non
     print(f"Wrote {total} {'candidates' if ranked else 'events'} in {len(found)} videos to {out}.")
 
 
-def scores(result: DetectionScores) -> None:
-    print("Average precision in %, by ActivityNet's protocol.")
-    rows = [(label, *_percent(*ap, ap.mean())) for label, ap in result.ap.items()]
-    _table(
-        ("tIoU", *(f"{threshold:g}" for threshold in result.ious), "average"),
-        [*rows, ("mAP", *_percent(*result.map.values(), result.average_map))],
+def findings(found: Mapping[str, Prediction], out: Path) -> None:
+    events = [(video, event) for video, prediction in found.items() for event in prediction.segments]
+    best = sorted(events, key=lambda pair: -(pair[1].score or 0))[:10]
+    table(
+        ("video", "phrase", "start s", "end s", "score"),
+        (
+            (video, label, f"{start_s:.1f}", f"{end_s:.1f}", f"{score:.2f}")
+            for video, (start_s, end_s, label, score) in best
+        ),
+        texts=2,
+    )
+    print(
+        f"Wrote {len(events)} ranked guesses to {out}. Even the best may be wrong: watch them with `tempoloc report`."
     )
 
 
+def converted(dataset: Dataset, out: Path) -> None:
+    records = dataset.records.values()
+    segments, tags = sum(len(record.segments) for record in records), sum(len(record.untimed) for record in records)
+    print(
+        f"Wrote {segments} segments{f' and {tags} tags' * bool(tags)} of {len(dataset.classes)} classes in {len(records)} videos to {out}."
+    )
+
+
+def written(paths: Iterable[Path]) -> None:
+    print(f"Wrote {' and '.join(map(str, paths))}.")
+
+
 def catalogue(result: Catalogue) -> None:
-    _table(("model", "learns from", ""), ((m.name, m.labels, m.summary) for m in result.models.values()), texts=3)
+    table(("model", "learns from", ""), ((m.name, m.labels, m.summary) for m in result.models.values()), texts=3)
     print()
-    _table(("backbone", ""), ((b.name, b.summary) for b in result.backbones.values()), texts=2)
+    table(("backbone", ""), ((b.name, b.summary) for b in result.backbones.values()), texts=2)
 
 
 def settings(info: ModelInfo) -> None:
     print("`train` fits some of these to the data, and prints them. --set KEY=VALUE overrides any.")
     fields = info.load().Settings.model_fields
-    _table(("key", "default", ""), ((key, f.default, f.description) for key, f in fields.items()), texts=3)
+    table(("key", "default", ""), ((key, f.default, f.description) for key, f in fields.items()), texts=3)
+    for name, preset in info.load().presets.items():
+        print(f"\n--preset {name}: " + " ".join(f"{key}={value}" for key, value in preset.items()))
 
 
 def demo(result: Demo) -> None:
@@ -137,3 +139,5 @@ def demo(result: Demo) -> None:
     print(f"  cd {folder}")
     print("  tempoloc train train --labels train.csv --out model --backbone motion --set members=1")
     print("  tempoloc predict model test --out events.csv")
+    print("  tempoloc report events.csv --videos test --labels test.csv --out report.html")
+    print(f"\nWatch what it found: {result.report.absolute().as_uri()}")

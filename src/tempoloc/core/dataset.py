@@ -2,10 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from tempoloc.core.errors import TempolocError
+from tempoloc.core.prediction import Curves, Prediction
 from tempoloc.core.segments import Segments
+
+#: The label of a span that has no class.
+PROPOSAL = "action"
 
 
 @dataclass(frozen=True, eq=False)
@@ -14,6 +21,8 @@ class Record:
 
     `untimed` names the classes that happen at unknown times. A record with neither segments nor
     such tags says that nothing happens. `where` is the place in the file that first names it.
+    `ignored_s` (N, 2) are stretches that count neither in training nor in scoring. `media` is the video's
+    path as the file has it. A prediction may also have `tag_scores` and `curves`.
     """
 
     segments: Segments = field(default_factory=Segments.of)
@@ -21,6 +30,22 @@ class Record:
     duration_s: float | None = None
     subset: str | None = None
     where: str = ""
+    ignored_s: np.ndarray = field(default_factory=lambda: np.zeros((0, 2)))
+    media: str | None = None
+    fps: float | None = None
+    tag_scores: dict[str, float] = field(default_factory=dict)
+    curves: Curves | None = None
+
+    @staticmethod
+    def of(prediction: Prediction) -> Record:
+        media = prediction.video and str(prediction.video.absolute())
+        return Record(
+            prediction.segments,
+            duration_s=prediction.duration_s,
+            media=media,
+            fps=prediction.fps,
+            curves=prediction.curves,
+        )
 
     @property
     def tags(self) -> frozenset[str]:
@@ -30,10 +55,15 @@ class Record:
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """Records by video name, as read from `source`."""
+    """Records by video name, as read from `source`. `doubts` are choices that its reader left to the user."""
 
     records: dict[str, Record]
     source: str = "the labels"
+    doubts: tuple[str, ...] = ()
+
+    @staticmethod
+    def of(predictions: Mapping[str, Prediction]) -> Dataset:
+        return Dataset({name: Record.of(prediction) for name, prediction in predictions.items()}, "the predictions")
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -53,4 +83,4 @@ class Dataset:
         if not records:
             cure = f"It has: {', '.join(self.subsets)}." if self.subsets else "Leave out --subset."
             raise TempolocError(f"{self.source} has no subset '{name}'. {cure}")
-        return Dataset(records, self.source)
+        return Dataset(records, self.source, self.doubts)

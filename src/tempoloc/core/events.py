@@ -38,6 +38,12 @@ def final_events(spans: Spans, thresholds: np.ndarray, exclusive: bool) -> Spans
     return events[np.argsort(events.bounds[:, 0], kind="stable")]
 
 
+def best_of_each(spans: Spans) -> Spans:
+    """For each distinct pair of bounds, its best span, in order of time."""
+    spans = spans.best(len(spans))
+    return spans[np.unique(spans.bounds, axis=0, return_index=True)[1]]
+
+
 def are_exclusive(labelled: Iterable[Spans]) -> bool:
     """Whether there are labelled spans, and none of them lies mostly within another."""
     labelled = list(labelled)

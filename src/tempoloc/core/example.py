@@ -2,12 +2,24 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from tempoloc.core.features import Rows
 from tempoloc.core.spans import Spans
+
+
+@dataclass(frozen=True, eq=False)
+class _SomeRows:
+    values: Rows
+    rows: np.ndarray
+
+    def __getitem__(self, rows: slice) -> np.ndarray:
+        wanted = self.rows[rows]
+        stretches = np.split(wanted, np.flatnonzero(np.diff(wanted) > 1) + 1)
+        return np.concatenate([self.values[stretch[0] : stretch[-1] + 1] for stretch in stretches])
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,10 +37,6 @@ class Example:
     pool: int = 1
     first: int = 0
 
-    @staticmethod
-    def unlabelled(values: Rows, length: int, pool: int) -> Example:
-        return Example("", values, length, np.zeros(0, np.float32), Spans.join([]), pool)
-
     @property
     def untimed(self) -> np.ndarray:
         """(classes,) True for each class that happens, but at unknown times."""
@@ -45,6 +53,19 @@ class Example:
         edges = np.arange(0, len(rows), self.pool)
         counts = np.diff(edges, append=len(rows)).astype(np.float32)
         return np.add.reduceat(rows.astype(np.float32), edges) / counts[:, None]
+
+    def without(self, ignored: np.ndarray) -> Example:
+        """This whole video with the steps that touch `ignored` (N, 2) cut out, unless an action is labelled there."""
+        kept = np.ones(self.length, bool)
+        for bounds, value in ((ignored, False), (self.spans.bounds, True)):
+            for start, end in bounds.clip(0, self.length).tolist():
+                kept[int(start) : math.ceil(end)] = value
+        if kept.all():
+            return self
+        before = np.cumsum(~kept)[self.spans.bounds[:, :1].astype(int)]
+        spans = Spans(self.spans.bounds - before, self.spans.classes, self.spans.scores)
+        rows = np.flatnonzero(np.repeat(kept, self.pool))
+        return replace(self, values=_SomeRows(self.values, rows), length=int(kept.sum()), spans=spans)
 
     def part(self, start: int, stop: int) -> Example:
         """Steps [start, stop) of a timed example, as an example of their own."""

@@ -15,6 +15,13 @@ def iou(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return shared / np.maximum(union, 1e-30)
 
 
+def union_length(bounds: np.ndarray) -> float:
+    """The length that at least one of the intervals `bounds` (N, 2) covers."""
+    starts, ends = bounds[np.argsort(bounds[:, 0])].T
+    reached = np.maximum.accumulate(ends)
+    return float((reached - np.maximum(starts, np.r_[-np.inf, reached[:-1]])).clip(min=0).sum())
+
+
 def runs(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The stretches of True in each row of `mask` (rows, T): their rows (N,) and bounds (N, 2)."""
     rows, edges = np.nonzero(np.diff(mask, axis=1, prepend=False, append=False))

@@ -32,7 +32,21 @@ def match_names(wanted: Iterable[str], available: Sequence[str], shown: Sequence
     Names correspond if their last parts do. Where several could, the most shared folders decide.
     Messages call the available ones by their names in `shown`, if it is given.
     """
-    shown = shown or available
+    wanted, shown = list(wanted), shown or available
+    matched = _matched(wanted, available, shown)
+    # ActivityNet's files begin with v_, and the names in its labels do not.
+    taken, others = set(matched.values()), {_other_form(name): name for name in wanted if name not in matched}
+    return matched | {
+        others[name]: index for name, index in _matched(others, available, shown).items() if index not in taken
+    }
+
+
+def _other_form(name: str) -> str:
+    folder, slash, stem = name.rpartition("/")
+    return folder + slash + (stem[2:] if stem.startswith("v_") else f"v_{stem}")
+
+
+def _matched(wanted: Iterable[str], available: Sequence[str], shown: Sequence[str]) -> dict[str, int]:
     by_stem = defaultdict(list)
     for index, name in enumerate(available):
         parts = folded(name).split("/")[::-1]

@@ -1,50 +1,74 @@
-"""Non-maximum suppression, for all classes at once."""
+"""Non-maximum suppression."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
-from tempoloc.core.intervals import iou
 from tempoloc.core.spans import Spans
 
 
-def soft_nms(spans: Spans, sigma: float, floor: float, most: int, vote: float | None = None) -> Spans:
+class Gate(NamedTuple):
+    """Only spans with an IoU above `least` + `slope` * (the kept span's length) are suppressed."""
+
+    least: float = 0.0
+    slope: float = 0.0
+
+
+OPEN = Gate()
+
+
+def soft_nms(
+    spans: Spans, sigma: float, floor: float, most: int, vote: float | None = None, gate: Gate = OPEN
+) -> Spans:
     """Per class, keep the best span and multiply the other scores by exp(-IoU² / sigma).
 
     Ends at `most` spans a class, or when scores fall to `floor`. With `vote`, a kept span's
     bounds become the score-weighted mean of all that have at least that IoU with it.
     """
-    return _suppress(spans, lambda ious: np.exp(-(ious**2) / sigma), floor, most, vote)
+    return _suppress(spans, lambda ious: np.exp(ious * ious / -sigma), gate, floor, most, vote)
 
 
 def hard_nms(spans: Spans, threshold: float) -> Spans:
     """Per class, keep the best span and drop those with more than `threshold` IoU with it."""
-    return _suppress(spans, lambda ious: np.where(ious > threshold, np.nan, 1), -np.inf, len(spans))
+    return _suppress(spans, None, Gate(threshold), -np.inf, len(spans), None)
 
 
 def _suppress(
-    spans: Spans, decay: Callable[[np.ndarray], np.ndarray], floor: float, most: int, vote: float | None = None
+    spans: Spans,
+    decay: Callable[[np.ndarray], np.ndarray] | None,
+    gate: Gate,
+    floor: float,
+    most: int,
+    vote: float | None,
 ) -> Spans:
-    """Each round keeps one span of every class. A score of NaN marks a span that is out."""
-    spans = spans[np.argsort(spans.classes, kind="stable")]
-    classes, first, group = np.unique(spans.classes, return_index=True, return_inverse=True)
-    left = spans.scores.astype(np.float64)
-    kept = []
-    for _ in range(min(most, len(spans))):
-        top = np.fmax.reduceat(left, first)
-        alive = top > floor
-        if not alive.any():
-            break
-        is_top = np.where(left == top[group], np.arange(len(left)), len(left) - 1)
-        winners = np.minimum.reduceat(is_top, first)
-        bounds = spans.bounds[winners]
-        ious = iou(spans.bounds, bounds[group])
-        if vote is not None:
-            weights = (ious >= vote) * spans.scores.astype(np.float64) ** 2
-            weights[winners] = np.maximum(weights[winners], 1e-30)
-            votes = np.add.reduceat(weights[:, None] * spans.bounds, first)
-            bounds = votes / np.maximum(np.add.reduceat(weights, first), 1e-300)[:, None]
-        kept.append(Spans(bounds, classes, top)[alive])
-        left *= decay(ious)
-        left[winners[alive]] = np.nan
-    return Spans.join(kept)
+    """Spans are sorted by start, so that each round touches only the slice that can overlap its winner."""
+    spans = spans[np.lexsort((spans.bounds[:, 0], spans.classes))]
+    kept: list[tuple[float, float, int, float]] = []
+    for own in np.split(np.arange(len(spans)), np.flatnonzero(np.diff(spans.classes)) + 1) if len(spans) else ():
+        starts, ends = spans.bounds[own].T.astype(np.float64, order="C")
+        lengths, left, label = ends - starts, spans.scores[own].astype(np.float64), int(spans.classes[own[0]])
+        votes, longest = np.maximum(left**2, 1e-60), float(lengths.max())
+        for _ in range(min(most, len(own))):
+            best = left.argmax()
+            start, end, score = starts.item(best), ends.item(best), left.item(best)
+            if score <= floor:
+                break
+            length = max(end - start, 1e-30)
+            least = gate.least + gate.slope * length
+            # An IoU above `least` bounds how far apart two starts can be.
+            earliest = start - min(longest, length * (1 / least - 1) if least else longest)
+            near = slice(*starts.searchsorted((earliest - 1e-9, end - least * length + 1e-9)).tolist())
+            shared = np.minimum(ends[near], end) - np.maximum(starts[near], start)
+            ious = shared / (lengths[near] + length - shared)
+            if vote is not None and (total := (weights := (ious >= vote) * votes[near]).sum()):
+                start, end = weights @ starts[near] / total, weights @ ends[near] / total
+            kept.append((start, end, label, score))
+            (hit,) = (ious > least).nonzero()
+            if decay is None:
+                left[near][hit] = -np.inf
+            else:
+                left[near][hit] *= decay(ious[hit])
+            left[best] = -np.inf
+    table = np.array(kept).reshape(-1, 4)
+    return Spans(table[:, :2], table[:, 2].astype(np.int64), table[:, 3])

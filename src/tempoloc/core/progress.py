@@ -1,5 +1,6 @@
 """Progress bars on standard error."""
 
+import os
 import sys
 import time
 from collections.abc import Iterable, Iterator
@@ -17,7 +18,7 @@ class Advance(Protocol):
 @contextmanager
 def progress(label: str, total: float, show: bool) -> Iterator[Advance]:
     """Yield a function that advances a bar with an ETA. A log file gets a line now and then."""
-    if not show:
+    if not show or os.environ.get("RANK", "0") != "0":  # of several processes, the first speaks for all
         yield lambda amount=1: None
     elif sys.stderr.isatty():
         from rich.console import Console

@@ -20,6 +20,12 @@ class Spans:
     scores: np.ndarray
 
     @staticmethod
+    def of(rows: Sequence[tuple[float, float, int]]) -> Spans:
+        """Labelled spans from rows of start, end and class."""
+        table = np.array(rows, np.float64).reshape(-1, 3)
+        return Spans(table[:, :2], table[:, 2].astype(np.int64), np.ones(len(table)))
+
+    @staticmethod
     def join(parts: Sequence[Spans]) -> Spans:
         """All of `parts` in order; empty if there is none."""
         return Spans(
@@ -48,6 +54,12 @@ class Spans:
 
     def rescored(self, scores: np.ndarray) -> Spans:
         return Spans(self.bounds, self.classes, scores)
+
+    def classified(self, class_scores: np.ndarray, count: int) -> Spans:
+        """Each span once for each of its `count` best classes by `class_scores` (N, classes), which scale its score."""
+        top = np.argsort(-class_scores, axis=1, kind="stable")[:, :count]
+        span = np.repeat(np.arange(len(self)), top.shape[1])
+        return Spans(self.bounds[span], top.ravel(), self.scores[span] * class_scores[span, top.ravel()])
 
     def best_by_class(self, classes: int) -> np.ndarray:
         """Each class's highest score; 0 for one with no span."""

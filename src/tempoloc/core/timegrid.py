@@ -38,10 +38,9 @@ class TimeGrid:
 
     def to_spans(self, segments: Segments, classes: Sequence[str]) -> Spans:
         """`segments` in steps, cut to the video. Those wholly outside it are dropped."""
-        number = {name: index for index, name in enumerate(classes)}
         spans = Spans(
             segments.bounds_s / self.step_s,
-            np.array([number[label] for label in segments.labels], np.int64),
+            np.array([classes.index(label) for label in segments.labels], np.int64),
             np.ones(len(segments)),
         ).clipped(min(self.length, self.duration_s / self.step_s))
         return spans[spans.lengths > 0]

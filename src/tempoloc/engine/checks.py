@@ -1,9 +1,11 @@
 """Hold labels against their inputs before any time is spent on training."""
 
 import re
+import zlib
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import islice
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -37,6 +39,8 @@ class Check:
     #: The input of each labelled video that has one, and how long it lasts.
     inputs: dict[str, Input]
     durations_s: dict[str, float] = field(default_factory=dict)
+    #: The content of the inputs that are feature files.
+    features: dict[str, Features] = field(default_factory=dict)
     step_s: float | None = None
     errors: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
@@ -65,7 +69,7 @@ def run_checks(found: Sequence[Input], labels: Dataset, step_s: float | None, sk
     _check_names(check, found, skip_missing)
     if not check.inputs:
         return check
-    if not check.classes:
+    if not any(labels.records[name].tags for name in check.inputs):
         check.errors.append(f"{labels.source} has no label for these videos, so there is nothing to learn.")
     spellings = defaultdict(list)
     for label in check.labels.classes:
@@ -74,8 +78,8 @@ def run_checks(found: Sequence[Input], labels: Dataset, step_s: float | None, sk
         check.warnings.append(
             f"{' and '.join(alike)} are learned as different classes. If they are one, spell it one way."
         )
-    if len({(entry.is_video, entry.is_npy) for entry in check.inputs.values()}) > 1:
-        check.errors.append("The inputs mix videos, .npy files or extracted features. Give one kind.")
+    if len({(entry.is_video, entry.is_third_party) for entry in check.inputs.values()}) > 1:
+        check.errors.append("The inputs mix videos, third-party features or extracted features. Give one kind.")
         return check
     if next(iter(check.inputs.values())).is_video:
         _check_videos(check)
@@ -128,24 +132,28 @@ def _successes(results: Mapping[str, T | TempolocError], check: Check) -> dict[s
 
 
 def require_finite(features: Features, entry: Input) -> Features:
-    """Refuse values that are not finite as float32, which is how the models compute."""
-    rows = max(1, _VALUES_AT_ONCE // features.channels)
+    """Refuse values that are not finite as float32, which is how the models compute. Adds the checksum."""
+    rows, checksum = max(1, _VALUES_AT_ONCE // features.channels), 0
     for first in range(0, features.grid.length, rows):
         values = features.values[first : first + rows]
-        with np.errstate(over="ignore"):
-            finite = np.isfinite(values.astype(np.float32) if values.itemsize > 4 else values)
+        checksum = zlib.crc32(np.ascontiguousarray(values).data, checksum)
+        if values.dtype == np.float16:
+            finite = values.view(np.uint16) & 0x7C00 != 0x7C00  # NumPy's own test of these is ten times slower
+        else:
+            with np.errstate(over="ignore"):
+                finite = np.isfinite(values.astype(np.float32) if values.itemsize > 4 else values)
         if not finite.all():
             row, channel = np.argwhere(~finite)[0]
             raise TempolocError(
                 f"{entry.path} has a value that is not finite ({values[row, channel]}) at row {first + row}, "
                 f"channel {channel}. Fill such gaps, for example by interpolation."
             )
-    return features
+    return replace(features, checksum=str(checksum))
 
 
 def _check_features(check: Check) -> None:
     first = next(iter(check.inputs.values()))
-    if first.is_npy and check.step_s is None:
+    if first.is_third_party and check.step_s is None and not _spread(check):
         check.errors.append(str(attempt(read_input, first, None)))
         return
     loaded: dict[str, Features] = _successes(
@@ -160,10 +168,10 @@ def _check_features(check: Check) -> None:
     if problems := _layout_problems(loaded, check):
         check.errors += first_few(problems, len(problems))
         return
-    step_s = next(iter(loaded.values())).grid.step_s
+    step_s = next(iter(loaded.values())).step_s
     if check.step_s not in (None, step_s):
         check.errors.append(f"{first.path} was extracted at a step of {step_s:g} s. Leave out --step.")
-    check.step_s = step_s
+    check.step_s, check.features = step_s, loaded
     check.durations_s = {name: features.grid.duration_s for name, features in loaded.items()}
     wrong = [
         f"{check.inputs[name].path} has {f.grid.length} rows, or {f.grid.duration_s:g} s, but the labels say that the "
@@ -171,10 +179,23 @@ def _check_features(check: Check) -> None:
         for name, f in loaded.items()
         if (known_s := check.labels.records[name].duration_s)
         # Extractors drop the last clip, which may span several steps.
-        and abs(known_s - f.grid.duration_s) > max(4 * step_s, 0.05 * known_s)
+        and abs(known_s - f.grid.duration_s) > max(4 * f.grid.step_s, 0.05 * known_s)
     ]
     few = len(wrong) <= _MOSTLY_INSIDE * len(loaded)
     (check.warnings if few else check.errors).extend(first_few(wrong, len(wrong)))
+
+
+def _spread(check: Check) -> bool:
+    """Files of one length for videos of many durations were resized, as ActivityNet's are. Note that in the inputs."""
+    durations_s = {name: check.labels.records[name].duration_s or 0 for name in check.inputs}
+    if not 0 < 1.2 * min(durations_s.values()) < max(durations_s.values()):
+        return False
+    spread = {name: replace(entry, duration_s=durations_s[name]) for name, entry in check.inputs.items()}
+    some_files, _ = sift({name: attempt(read_input, spread[name], None) for name in islice(spread, 100)})
+    if len({features.grid.length for features in some_files.values()}) != 1:
+        return False
+    check.inputs = spread
+    return True
 
 
 def _layout_problems(loaded: Mapping[str, Features], check: Check) -> list[str]:
@@ -188,7 +209,7 @@ def _layout_problems(loaded: Mapping[str, Features], check: Check) -> list[str]:
         return [
             f"{path} and the others seem transposed: all have {next(iter(lengths))} rows, and their widths vary. {cure}"
         ]
-    kinds = {name: (f.channels, f.extractor, f.grid.step_s) for name, f in loaded.items()}
+    kinds = {name: (f.channels, f.extractor, f.step_s) for name, f in loaded.items()}
     usual = Counter(kinds.values()).most_common(1)[0][0]
     problems = []
     for name, features in loaded.items():
@@ -209,12 +230,13 @@ def _layout_problems(loaded: Mapping[str, Features], check: Check) -> list[str]:
     return problems
 
 
-def describe(channels: int, extractor: str | None, step_s: float) -> str:
-    return f"{channels} channels of {extractor or 'third-party'} features at a step of {step_s:g} s"
+def describe(channels: int, extractor: str | None, step_s: float | None) -> str:
+    timing = "spread over each video" if step_s is None else f"at a step of {step_s:g} s"
+    return f"{channels} channels of {extractor or 'third-party'} features {timing}"
 
 
 def _check_times(check: Check) -> None:
-    assert check.step_s is not None
+    step_s = check.step_s or 0
     outside, cut, short, repeated = [], [], [], []
     total, reach = 0, []
     for name, duration_s in check.durations_s.items():
@@ -225,9 +247,9 @@ def _check_times(check: Check) -> None:
             place = f"{name} {start_s:g}-{end_s:g} s ({label})"
             if start_s >= duration_s or (end_s <= 0 and start_s < 0):
                 outside += [f"{place}, of {duration_s:g} s"] * times
-            elif end_s > duration_s + check.step_s or start_s < 0:
+            elif end_s > duration_s + step_s or start_s < 0:
                 cut.append(f"{place}, of {duration_s:g} s")
-            elif end_s - start_s < 0.999 * check.step_s:
+            elif end_s - start_s < 0.999 * step_s:
                 short.append(place)
             repeated += [place] * (times - 1)
     if len(outside) > max(1, _MOSTLY_INSIDE * total) or len(outside) == total > 0:
@@ -239,10 +261,7 @@ def _check_times(check: Check) -> None:
     for places, problem in (
         (outside, "lie past the end of their video and are not used"),
         (cut, "run past the end or the start of their video and are cut to it"),
-        (
-            short,
-            f"are shorter than a step ({check.step_s:g} s), so they are hard to find; any of no length are not used",
-        ),
+        (short, f"are shorter than a step ({step_s:g} s), so they are hard to find"),
         (repeated, "repeat another exactly"),
     ):
         if places:

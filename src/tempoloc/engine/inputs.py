@@ -7,27 +7,31 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tempoloc.core.errors import TempolocError, some
-from tempoloc.core.files import PathLike
+from tempoloc.core.files import PathLike, visible_files
 from tempoloc.core.names import FEATURE_SUFFIXES, INPUT_SUFFIXES, folded, match_names
+from tempoloc.formats.features import is_feature_table
 
 Paths = PathLike | Iterable[PathLike]
-MODEL_FILE = "model.json"
 
 
 @dataclass(frozen=True)
 class Input:
-    """A video or a feature file. Two-stream features have the RGB file in `path`."""
+    """A video or a feature file. Two-stream features have the RGB file in `path`.
+
+    With `duration_s`, a third-party file's rows are spread evenly over that time.
+    """
 
     path: Path
     flow: Path | None = None
+    duration_s: float | None = None
 
     @property
     def is_video(self) -> bool:
-        return self.path.suffix.lower() not in FEATURE_SUFFIXES
+        return self.path.suffix.lower() not in (*FEATURE_SUFFIXES, ".csv")
 
     @property
-    def is_npy(self) -> bool:
-        return self.path.suffix.lower() == ".npy"
+    def is_third_party(self) -> bool:
+        return self.path.suffix.lower() in (".npy", ".csv")
 
     @property
     def long_name(self) -> str:
@@ -52,18 +56,9 @@ def find_inputs(paths: Paths) -> list[Input]:
 
 
 def _walk(folder: Path) -> Iterator[Path]:
-    seen = set()
-    for parent, folders, names in os.walk(folder, followlinks=True):
-        if (real := os.path.realpath(parent)) in seen:
-            folders.clear()
-            continue
-        seen.add(real)
-        folders[:] = sorted(f for f in folders if f[0] != "." and not Path(parent, f, MODEL_FILE).exists())
-        yield from (
-            Path(parent, name)
-            for name in sorted(names)
-            if name[0] != "." and os.path.splitext(name)[1].lower() in INPUT_SUFFIXES
-        )
+    for path in visible_files(folder):
+        if (suffix := path.suffix.lower()) in INPUT_SUFFIXES or (suffix == ".csv" and is_feature_table(path)):
+            yield path
 
 
 def _paired(files: dict[str, Path]) -> list[Input]:
@@ -73,7 +68,7 @@ def _paired(files: dict[str, Path]) -> list[Input]:
     for absolute, path in files.items():
         parts = Path(absolute).parts
         marks = [i for i, part in enumerate(parts) if part.lower() in ("rgb", "flow")]
-        if marks and Input(path).is_npy:
+        if marks and path.suffix.lower() == ".npy":
             streams[parts[: marks[-1]] + parts[marks[-1] + 1 :]][parts[marks[-1]].lower()] = path
         else:
             inputs.append(Input(path))

@@ -1,32 +1,56 @@
 """The one training loop: for each epoch, for each phase, for each batch."""
 
 import copy
-import math
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
+from pydantic import BaseModel
 
-from tempoloc.core.errors import TempolocError, some
 from tempoloc.core.example import Example
-from tempoloc.core.progress import Advance
-from tempoloc.engine.batches import batches, read
+from tempoloc.core.spans import Spans
+from tempoloc.engine.batches import read
 from tempoloc.engine.inference import infer
-from tempoloc.localizers.base import Batch, Model, Phase
+from tempoloc.engine.learner import Learner
+from tempoloc.engine.processes import cores, place
+from tempoloc.engine.validation import Validation
+from tempoloc.localizers.base import Model
 
 _CALIBRATION_VALUES = 1 << 23
+#: Networks that learn side by side meet after this many steps, so that a checkpoint can be taken.
+_APART = 8
 
 
 def sample_rows(examples: Sequence[Example], rng: np.random.Generator) -> torch.Tensor:
     """Rows from all over `examples`, few enough to hold in memory."""
     piece = 16
-    pieces = [(e, start) for e in examples for start in range(0, e.length, piece)]
+    firsts = np.cumsum([0, *(-(-example.length // piece) for example in examples)])
     most = max(64, _CALIBRATION_VALUES // (piece * examples[0].read(0, 1).shape[1]))
-    chosen = (pieces[index] for index in rng.permutation(len(pieces))[:most])
-    return torch.cat([read(example, start, start + piece) for example, start in chosen])
+    chosen = rng.choice(firsts[-1], min(most, firsts[-1]), replace=False)
+    owners = np.searchsorted(firsts, chosen, side="right") - 1
+    starts = (chosen - firsts[owners]) * piece
+    return torch.cat(
+        [read(examples[owner], start, start + piece) for owner, start in zip(owners, starts.tolist(), strict=True)]
+    )
+
+
+class Position(BaseModel):
+    """How far a training has come. With the weights and the optimisers, it is all that a checkpoint holds."""
+
+    #: The first step of the epoch under way, and the losses of the batches that each phase has had in it.
+    step: int = 0
+    epoch: dict[int, list[dict[str, float]]] = {}
+    #: The mean of each loss in each finished epoch.
+    history: dict[str, list[float]] = {}
+    #: The examples of the stretch under way: a name, and any spans that the model gave it (start, end, class).
+    taught: list[tuple[str, list[tuple[float, float, int]] | None]] | None = None
+    thresholds: list[float] | None = None
+    validation: Validation | None = None
+    review: str | None = None
 
 
 class Trainer:
@@ -35,59 +59,66 @@ class Trainer:
     `result` is the model to predict with: the running average of the weights, if it asks for one.
     """
 
-    def __init__(self, model: Model[Any], examples: Sequence[Example], rng: np.random.Generator) -> None:
-        model.calibrate(sample_rows(examples, rng), examples)
-        self.model, self.rng = model, rng
-        self.result = copy.deepcopy(model) if model.averaged else model
-        self._averages = dict(zip(model.parameters(), self.result.parameters(), strict=True))
-        self.phases = model.phases()
-        self.step = 0
-        #: The mean of each loss in each epoch.
-        self.history: dict[str, list[float]] = defaultdict(list)
+    def __init__(self, model: Model[Any], seed: int) -> None:
+        self.model, self.result = model, copy.deepcopy(model) if model.averaged else model
+        averages = dict(zip(model.parameters(), self.result.parameters(), strict=True)) if model.averaged else {}
+        self.learners = [Learner(model, phase, averages, (seed, index)) for index, phase in enumerate(model.phases())]
+        self.position = Position()
 
-    def run(self, examples: Sequence[Example], until: int, advance: Advance) -> None:
-        """Learn from `examples` up to step `until` of the schedule."""
-        steps = self.model.config.steps
-        turns = [(phase, range(*(math.ceil(share * steps) for share in phase.during))) for phase in self.phases]
-        while self.step < until:
-            stop = min(until, *(edge for _, turn in turns for edge in (turn.start, turn.stop) if edge > self.step))
-            taught = self.result.eval().relabel(examples, partial(infer, self.result), self.step / steps)
-            active = [
-                (phase, turn, batches(phase.sampling, taught, self.rng)) for phase, turn in turns if self.step in turn
-            ]
+    def run(self, examples: Sequence[Example], until: int, pause: Callable[[float], None]) -> None:
+        """Learn from `examples` up to step `until`. `pause` gets the steps done, wherever the state is whole."""
+        at = self.position
+        while at.step < until:
+            edges = (edge for learner in self.learners for edge in (learner.turn.start, learner.turn.stop))
+            stop = min(until, *(edge for edge in edges if edge > at.step))
+            active = {index: learner for index, learner in enumerate(self.learners) if at.step in learner.turn}
+            taught = self._taught(examples)
+            for learner in active.values():
+                learner.teach(taught)
             self.model.train()
-            while self.step < stop:
-                epoch = range(self.step, min(stop, self.step + max(1, len(examples) // self.model.config.batch)))
-                for phase, turn, feed in active:
-                    losses = [self._learn(phase, next(feed), step - turn.start, len(turn)) for step in epoch]
+            while at.step < stop:
+                epoch = range(at.step, min(stop, at.step + max(1, len(examples) // self.model.config.batch)))
+                self._epoch(active, epoch, pause)
+                for _, losses in sorted(at.epoch.items()):
                     for name in losses[0]:
-                        self.history[name].append(float(np.mean([loss[name] for loss in losses])))
-                self.step = epoch.stop
-                advance(len(epoch))
+                        at.history.setdefault(name, []).append(float(np.mean([loss[name] for loss in losses])))
+                at.step, at.epoch = epoch.stop, {}
+            at.taught = None
         self.result.eval()
 
-    def _learn(self, phase: Phase, batch: Batch, step: int, steps: int) -> dict[str, float]:
-        progress = step / steps
-        losses = phase.losses(batch, progress)
-        total = torch.stack(list(losses.values())).sum()
-        if not total.isfinite():
-            raise TempolocError(
-                f"The loss is not finite on a batch of {some(dict.fromkeys(batch.names), 32)}. "
-                "Check their features, or lower the learning rate with --set lr=RATE."
+    def _taught(self, examples: Sequence[Example]) -> list[Example]:
+        at, by_name = self.position, {example.name: example for example in examples}
+        if at.taught is None:
+            taught = self.result.eval().relabel(
+                examples, partial(infer, self.result), at.step / self.model.config.steps
             )
-        groups = [group for optimiser in phase.optimisers for group in optimiser.param_groups]
-        parameters = [parameter for group in groups for parameter in group["params"]]
-        total.backward(inputs=parameters)
-        if phase.clip:
-            torch.nn.utils.clip_grad_norm_(parameters, phase.clip, foreach=True)
-        for group in groups:
-            group["lr"] = self.model.config.lr * phase.schedule(progress)
-        for optimiser in phase.optimisers:
-            optimiser.step()
-            optimiser.zero_grad()
-        if self.result is not self.model:
-            # The average remembers about the last tenth of the steps taken so far.
-            share = 1 / (1 + 0.1 * step)
-            with torch.no_grad():
-                torch._foreach_lerp_([self._averages[p] for p in parameters], parameters, share)
-        return {name: loss.item() for name, loss in losses.items()}
+            at.taught = [
+                (
+                    e.name,
+                    None
+                    if e is by_name[e.name]
+                    else [
+                        (a, b, c) for (a, b), c in zip(e.spans.bounds.tolist(), e.spans.classes.tolist(), strict=True)
+                    ],
+                )
+                for e in taught
+            ]
+        return [
+            by_name[name] if rows is None else replace(by_name[name], spans=Spans.of(rows)) for name, rows in at.taught
+        ]
+
+    def _epoch(self, active: dict[int, Learner], epoch: range, pause: Callable[[float], None]) -> None:
+        """Phases take turns. Those that are `independent` run side by side, if each has one core and there are more."""
+        done = self.position.epoch
+
+        def advance(count: int, index: int) -> None:
+            losses = done.setdefault(index, [])
+            losses += [active[index].learn(step) for step in epoch[len(losses) : len(losses) + count]]
+
+        spare = torch.get_num_threads() == 1 and self.model.device.type == "cpu" and place().count == 1
+        workers = min(len(active), cores()) if spare and all(one.phase.independent for one in active.values()) else 1
+        with ThreadPoolExecutor(workers, initializer=torch.set_num_threads, initargs=(1,)) as pool:
+            for group in [list(active)] if workers > 1 else [[index] for index in active]:
+                while any(len(done.get(index, ())) < len(epoch) for index in group):
+                    list(pool.map(partial(advance, _APART), group) if workers > 1 else map(partial(advance, 1), group))
+                    pause(epoch.start + sum(map(len, done.values())) / len(active))

@@ -6,15 +6,16 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import BaseModel
 
-from tempoloc.core.events import distinct, final_events
+from tempoloc.core.dataset import Record
+from tempoloc.core.events import distinct
 from tempoloc.core.example import Example
 from tempoloc.core.segments import Segments
 from tempoloc.core.spans import Spans
 from tempoloc.engine.inference import infer
-from tempoloc.localizers.base import Model
-from tempoloc.metrics.activitynet import DEFAULT_IOUS, detection_scores
+from tempoloc.localizers.base import Clips, Model
+from tempoloc.metrics.detection import detection_scores
 from tempoloc.metrics.events import DEFAULT_THRESHOLD, EVENT_IOU, Counts, choose_thresholds
-from tempoloc.metrics.matching import match
+from tempoloc.metrics.matching import Sides, match
 
 #: With fewer timed actions than this, held-out tags say more about thresholds than they do.
 _ENOUGH_TIMED = 20
@@ -34,10 +35,10 @@ class Validation(BaseModel):
 
     On `times`, AP is the average over tIoU 0.3 to 0.7, and precision and recall are those of the
     final events at tIoU 0.5. On `tags`, they say only whether the right classes were found in each
-    video, and nothing about when.
+    video, and nothing about when. On `clips`, overall precision and recall are the top-1 accuracy.
     """
 
-    on: Literal["times", "tags"]
+    on: Literal["times", "tags", "clips"]
     videos: list[str]
     overall: Scores
     classes: dict[str, Scores]
@@ -60,17 +61,25 @@ def validate(
         true = [_one_per_class(example.tags) for example in examples]
         ranked = [_one_per_class(spans.best_by_class(len(classes))) for spans in ranked]
 
-    def named(videos: Sequence[Spans]) -> dict[str, Segments]:
+    def named(videos: Sequence[Spans]) -> dict[str, Record]:
         labels = np.array(classes, object)
-        return {e.name: Segments(s.bounds, labels[s.classes], s.scores) for e, s in zip(examples, videos, strict=True)}
+        return {
+            e.name: Record(Segments(s.bounds, labels[s.classes], s.scores))
+            for e, s in zip(examples, videos, strict=True)
+        }
 
-    truth = named(true)
+    def sides(found: Sequence[Spans]) -> Sides:
+        return Sides.of(named(found), named(true))
+
     exclusive &= on_times
-    thresholds = choose_thresholds(match(named([distinct(s, exclusive) for s in ranked]), truth, [EVENT_IOU]), classes)
-    events = match(named([final_events(spans, thresholds, exclusive) for spans in ranked]), truth, [EVENT_IOU])
-    ap = detection_scores(named(ranked), truth, DEFAULT_IOUS)
+    if classifies := isinstance(model.window, Clips):
+        thresholds = np.zeros(len(classes))
+    else:
+        thresholds = choose_thresholds(match(sides([distinct(s, exclusive) for s in ranked]), [EVENT_IOU]), classes)
+    events = match(sides([model.events(spans, thresholds, exclusive) for spans in ranked]), [EVENT_IOU])
+    ap = detection_scores(sides(ranked))
     return thresholds, Validation(
-        on="times" if on_times else "tags",
+        on="clips" if classifies else "times" if on_times else "tags",
         videos=[example.name for example in examples],
         overall=_scores(ap.average_map, Counts.of(list(events.values()))),
         classes={name: _scores(values.mean(), Counts.of([events[name]])) for name, values in ap.ap.items()},

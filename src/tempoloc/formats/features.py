@@ -1,13 +1,14 @@
-"""Feature files: third-party `.npy`, and our own safetensors, which know their timing and origin."""
+"""Feature files: third-party `.npy` and `.csv`, and our own safetensors, which know their timing and origin."""
 
 import json
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from safetensors import SafetensorError, safe_open
-from safetensors.numpy import save_file
 
 from tempoloc.core.errors import TempolocError
 from tempoloc.core.features import Features, Rows, Stream
@@ -16,6 +17,7 @@ from tempoloc.core.timegrid import TimeGrid
 
 FORMAT_VERSION = 1
 SUFFIX = ".safetensors"
+_TYPES = {"F16": np.dtype("<f2"), "U8": np.dtype("u1")}
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,22 @@ class DiskRows:
             values = np.fromfile(self.path, self.dtype, (stop - start) * self.shape[1], offset=offset)
         native = np.float64 if self.dtype.itemsize > 8 else self.dtype.newbyteorder("=")
         return values.reshape(-1, self.shape[1]).astype(native, copy=False)
+
+
+@dataclass(frozen=True)
+class TextRows:
+    """A matrix in a CSV file below one row of headings, parsed for each read."""
+
+    path: Path
+
+    def __getitem__(self, rows: slice) -> np.ndarray:
+        try:
+            with warnings.catch_warnings(action="error"):
+                return np.loadtxt(self.path, np.float32, delimiter=",", skiprows=1, ndmin=2)[rows]
+        except (OSError, ValueError, UserWarning) as error:
+            raise TempolocError(
+                f"{self.path} is not a table of numbers below the headings f0,f1,... ({error})"
+            ) from error
 
 
 @dataclass(frozen=True)
@@ -67,6 +85,18 @@ def read_npy(path: Path, step_s: float) -> Features:
     return Features(rows, (Stream("features", (channels,)),), TimeGrid(step_s, length, length * step_s))
 
 
+def is_feature_table(path: Path) -> bool:
+    """Whether a CSV file has the headings of BMN's features, and so is not labels or results."""
+    with suppress(OSError), path.open("rb") as file:
+        return file.read(8).lower().removeprefix(b"\xef\xbb\xbf").startswith(b"f0,")
+    return False
+
+
+def read_csv(path: Path, step_s: float) -> Features:
+    length, channels = TextRows(path)[:].shape
+    return Features(TextRows(path), (Stream("features", (channels,)),), TimeGrid(step_s, length, length * step_s))
+
+
 def read_two_streams(rgb: Path, flow: Path, step_s: float) -> Features:
     """Two `.npy` files as one video's streams. Flow often has one row fewer."""
     parts = {"rgb": read_npy(rgb, step_s), "flow": read_npy(flow, step_s)}
@@ -87,27 +117,34 @@ def read_features(path: Path) -> Features:
             about = json.loads(file.metadata()["tempoloc"])
             if about["version"] > FORMAT_VERSION:
                 raise TempolocError(f"{path} is from a newer tempoloc (format {about['version']}). Upgrade to read it.")
-            length, channels = file.get_slice("features").get_shape()
+            tensor = file.get_slice("features")
+            (length, channels), dtype = tensor.get_shape(), _TYPES[tensor.get_dtype()]
         streams = tuple(Stream(name, tuple(shape)) for name, shape in about["streams"])
         grid = TimeGrid(about["step_s"], length, about["duration_s"])
         # The one tensor ends the file, whose size safetensors has just checked.
-        offset = path.stat().st_size - 2 * length * channels
-        return Features(DiskRows(path, offset, (length, channels), np.dtype("<f2")), streams, grid, about["extractor"])
+        offset = path.stat().st_size - dtype.itemsize * length * channels
+        rows = DiskRows(path, offset, (length, channels), dtype)
+        return Features(rows, streams, grid, about["extractor"], about.get("weights"))
     except (OSError, SafetensorError, KeyError, TypeError, ValueError) as error:
         raise TempolocError(f"{path} is damaged or is not a tempoloc feature file. Extract it again.") from error
 
 
-def write_features(features: Features, path: Path) -> None:
-    about = {
+def write_features(about: Features, chunks: Iterable[np.ndarray], dtype: type, path: Path) -> None:
+    """Write the rows in `chunks`, which `about` describes. The safetensors library would need them all in memory."""
+    code = next(code for code, known in _TYPES.items() if known == dtype)
+    metadata = {
         "version": FORMAT_VERSION,
-        "streams": features.streams,
-        "step_s": features.grid.step_s,
-        "duration_s": features.grid.duration_s,
-        "extractor": features.extractor,
+        "streams": about.streams,
+        "step_s": about.grid.step_s,
+        "duration_s": about.grid.duration_s,
+        "extractor": about.extractor,
+        "weights": about.weights,
     }
-    values = np.ascontiguousarray(features.values[:], "<f2")
-    with atomic(path) as draft:
-        try:
-            save_file({"features": values}, draft, {"tempoloc": json.dumps(about)})
-        except SafetensorError as error:
-            raise OSError(str(error)) from error
+    shape = about.grid.length, about.channels
+    tensor = {"dtype": code, "shape": shape, "data_offsets": (0, shape[0] * shape[1] * _TYPES[code].itemsize)}
+    header = json.dumps({"__metadata__": {"tempoloc": json.dumps(metadata)}, "features": tensor}).encode()
+    header += b" " * (-len(header) % 8)
+    with atomic(path) as draft, draft.open("wb") as file:
+        file.write(len(header).to_bytes(8, "little") + header)
+        for rows in chunks:
+            file.write(rows.astype(_TYPES[code], copy=False).tobytes())

@@ -1,172 +1,159 @@
-"""The plain table: `video,start,end,label[,score]`."""
+"""Tables of labels in CSV, TSV and XLSX. The plain one is `video,start,end,label[,score]`."""
 
-import csv
-import io
 import re
-from collections.abc import Iterator, Mapping
-from itertools import islice
-from typing import NamedTuple
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
 
+from tempoloc.core.dataset import Dataset
 from tempoloc.core.errors import TempolocError
-from tempoloc.core.prediction import Prediction
-from tempoloc.formats.collector import Collector, decode
-from tempoloc.formats.numbers import Numbers, seconds_per
+from tempoloc.formats import boris_export, charades, sheets
+from tempoloc.formats.collector import Collector, Entries, decode, log
+from tempoloc.formats.columns import EMPTY, Table, chosen_roles, roles
+from tempoloc.formats.numbers import Numbers
+from tempoloc.formats.rows import Entry, timed_rows
 
-#: The names that each column goes by, most telling first, without spaces or punctuation.
-_NAMES = {
-    "video": "video videoid videoname videofile filename file recording clip",
-    "start": "start starttime tstart onset begin from",
-    "end": "end endtime tend stop stoptime offset to",
-    "label": "label class action behavior behaviour tag event category",
-    "score": "score confidence",
-    "subset": "subset split",
-}
-_UNIT = re.compile(r"(.+?)[\W_]+(?:in )?(s|secs?|seconds|ms|msec|milliseconds|mins?|minutes|frames?)\W*")
 _TIME_WORDS = re.compile(r"start|stop|begin|onset|(?<![a-z])end(?![a-z])|time")
-_HEADER_WITHIN = 50
-_EMPTY = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "null", "none"})
-#: What a spreadsheet would run as a formula, and what would be mistaken for its escaped form.
-_FORMULA = re.compile(r"'*[=+\-@\t\r]")
-
-
-class _Column(NamedTuple):
-    position: int
-    unit: str
+_TELLING = {"video", "start", "end", "time", "label"}
 
 
 def read(data: bytes, collector: Collector) -> None:
-    text = decode(data)
-    try:
-        header, rows = _find_header(text, collector)
-        heading = "".join(header[1]).lower()  # it comes again where tables were pasted together
-        body = [(f"line {line}", row) for line, row in rows if "".join(row).lower() not in ("", "```", heading)]
-    except csv.Error as error:
-        raise TempolocError(f"{collector.source} is not a readable table: {error}. Check its quotes.") from error
-    columns = _columns(header[1])
-    if not collector.names_only:
-        _require_columns(columns, header, [row for _, row in body[:_HEADER_WITHIN]], collector)
-    absent = _Column(len(header[1]), "s")
-    video, start, end, label, score, subset = (columns.get(role, absent) for role in _NAMES)
-    numbers = Numbers(cell for c in (start, end, score) for _, row in body for cell in row[c.position : c.position + 1])
-    start_unit_s, end_unit_s = seconds_per(start.unit), seconds_per(end.unit)
-
-    for where, row in body:
-        if any(row[absent.position :]):
-            raise collector.error(where, "there are more cells than headings. Quote any cell that holds the separator.")
-        row += [""] * (absent.position + 1 - len(row))
-        entries = collector.video(_unescaped(row[video.position]), where)
-        entries.subset = row[subset.position] or entries.subset
-        if collector.names_only:
-            continue
-        name = _unescaped(row[label.position])
-        began, ended, confidence = (
-            "" if row[c.position].lower() in _EMPTY else row[c.position] for c in (start, end, score)
-        )
-        if began and ended:
-            try:
-                times = numbers.seconds(began, start_unit_s), numbers.seconds(ended, end_unit_s)
-                value = numbers.number(confidence) if confidence else None
-            except ValueError as error:
-                raise collector.error(where, f"{error}.") from error
-            collector.event(entries, *times, name, value, where)
-        elif began or ended:
-            raise collector.error(where, "one time is missing. Give both the start and the end, or neither.")
-        elif name.lower() not in _EMPTY:
-            collector.tag(entries, name, where)
+    if not read_text(decode(data), collector):
+        raise _no_headings(collector)
 
 
-def write(predictions: Mapping[str, Prediction], separator: str = ",") -> str:
-    """A video without segments gets a row with only its name."""
-    rows: list[tuple[object, ...]] = [("video", "start", "end", "label", "score")]
-    for video, prediction in predictions.items():
-        name = escaped(video)
-        rows += [
-            (name, start, end, escaped(label), "" if score is None else f"{score:.6g}")
-            for start, end, label, score in prediction.segments
-        ] or [(name, "", "", "", "")]
-    return as_text(rows, separator)
+def read_text(text: str, collector: Collector) -> bool:
+    """Whether `text` has headings, and so was read."""
+    if sheet := sheets.from_text(text, partial(_merit, chosen_roles(collector)), collector.path):
+        _read_table(Table(sheet, collector), None)
+    return sheet is not None
 
 
-def as_text(rows: list[tuple[object, ...]], separator: str = ",") -> str:
-    text = io.StringIO()
-    csv.writer(text, delimiter=separator, lineterminator="\n").writerows(rows)
-    return text.getvalue()
+def read_workbook(data: bytes, collector: Collector) -> None:
+    found = sheets.from_workbook(data, partial(_merit, chosen_roles(collector)), collector.path)
+    tables = [Table(sheet, collector) for sheet in found]
+    if not tables:
+        raise _no_headings(collector)
+    # Beside the labels, a workbook may have sheets of notes or totals.
+    best = max(len(table.roles.keys() & _TELLING) for table in tables)
+    kept = [table for table in tables if len(table.roles.keys() & _TELLING) == best]
+    if others := [f"'{table.sheet.title}'" for table in tables if table not in kept]:
+        collector.skip(f"the sheets {', '.join(others)} lack some of the others' columns, and are not read.")
+    for table in kept:
+        _read_table(table, table.sheet.title if len(kept) > 1 else None)
 
 
-def escaped(cell: str) -> str:
-    """`cell` as a spreadsheet will show it rather than run it."""
-    return f"'{cell}" if _FORMULA.match(cell) else cell
+def _no_headings(collector: Collector) -> TempolocError:
+    return TempolocError(
+        f"{collector.path} has no heading row that tempoloc knows. Begin it with the line video,start,end,label, "
+        "or say which column is which with --columns."
+    )
 
 
-def _unescaped(cell: str) -> str:
-    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+def _merit(chosen: dict[str, str], row: list[str]) -> int:
+    found = roles(row, chosen).keys()
+    enough = "video" in found or len(found & _TELLING) > 1 or charades.recognises(row)
+    return len(found) + len(found & _TELLING) + 3 * len(found & chosen.keys()) if enough or found & chosen.keys() else 0
 
 
-def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
-    for row in reader:
-        if any("\n" in cell and cell.count(separator) > 1 for cell in row) and text.count('"') % 2:
-            raise csv.Error(f"a quote before line {reader.line_num} is never closed")
-        yield reader.line_num, [cell.strip() for cell in row]
+def _read_table(table: Table, title: str | None) -> None:
+    collector = table.collector
+    if charades.recognises(table.sheet.headings):
+        return charades.read(table)
+    if boris_export.recognises(table):
+        return boris_export.read(table)
+    videos = _videos(table, title)
+    if collector.names_only:
+        return None
+    table.require("label")
+    tags: list[Entry] = []
+    for entry in _entries(table):
+        row, start_s, end_s, label, score = entry
+        if start_s is not None and end_s is not None:
+            collector.event(videos[row], start_s, end_s, label, score, table.places[row])
+        elif label.lower() not in EMPTY:
+            tags.append(entry)
+    whole, plural = (
+        set(table.text("label")),
+        re.search(r"[^s]s$", table.sheet.headings[table.roles["label"][0].position].lower()),
+    )
+    for row, _, _, cell, score in tags:
+        for label in _tags(cell, whole, bool(plural)):
+            collector.tag(videos[row], label, table.places[row], score)
+    return None
 
 
-def _find_header(text: str, collector: Collector) -> tuple[tuple[int, list[str]], Iterator[tuple[int, list[str]]]]:
-    """The early row that names the most columns under any separator, and the rows after it."""
-    found = [
-        (len(columns), -index, separator)
-        for separator in "|\t;,"
-        for index, (_, row) in enumerate(islice(_rows(text, separator), _HEADER_WITHIN))
-        if "video" in (columns := _columns(row))
-    ]
-    if not found:
-        raise TempolocError(
-            f"{collector.source} has no heading row with a 'video' column. "
-            "Begin it with the line: video,start,end,label"
-        )
-    _, index, separator = max(found, key=lambda candidate: (*candidate[:2], candidate[2] == ","))
-    rows = islice(_rows(text, separator), -index, None)
-    return next(rows), rows
+def _videos(table: Table, title: str | None) -> list[Entries]:
+    collector = table.collector
+    if "video" not in table.roles:
+        if not table.roles.keys() & {"start", "time"}:
+            table.require("video")
+        own = collector.video(title, f"sheet '{title}'") if title else collector.own_video()
+        if collector.path == collector.source and not collector.reading.video:
+            log.warning(f"{collector.path} has no video column, so its rows are taken to be of '{own.name}'.")
+        return [own] * len(table.places)
+    videos = list(map(collector.video, table.text("video"), table.places))
+    if "subset" in table.roles:
+        for video, subset in zip(videos, table.text("subset"), strict=True):
+            video.subset = subset or video.subset
+    if "length" in table.roles:
+        for video, duration_s in zip(videos, table.seconds("length"), strict=True):
+            video.duration_s = duration_s or video.duration_s
+    return videos
 
 
-def _columns(headings: list[str]) -> dict[str, _Column]:
-    named: dict[str, _Column] = {}
-    for position, heading in enumerate(headings):
-        with_unit = _UNIT.fullmatch(heading.lower()) if len(heading) < 100 else None
-        name, unit = with_unit.groups() if with_unit else (heading.lower(), "s")
-        name = re.sub(r"[\W_]", "", name)
-        if name not in named or named[name].unit.startswith("frame"):
-            named[name] = _Column(position, unit)
-    columns = {}
-    for role, names in _NAMES.items():
-        if known := [named[name] for name in names.split() if name in named]:
-            columns[role] = min(known, key=lambda column: column.unit.startswith("frame"))
-    return columns
-
-
-def _require_columns(
-    columns: dict[str, _Column], header: tuple[int, list[str]], rows: list[list[str]], collector: Collector
-) -> None:
+def _entries(table: Table) -> Iterator[Entry]:
     """Times under a heading that we cannot place must not turn into mere tags."""
-    where, headings = f"line {header[0]}", header[1]
-    timed = "start" in columns or "end" in columns or any(_TIME_WORDS.search(h.lower()) for h in headings)
-    timed |= any(_look_like_times([row[i : i + 2] for row in rows]) for i in range(len(headings) - 1))
-    for role in ("label", "start", "end") if timed else ("label",):
-        if role not in columns:
-            raise collector.error(
-                where, f"there is no '{role}' column among: {', '.join(headings)}. Use video,start,end,label."
-            )
-        heading = headings[columns[role].position]
-        if columns[role].unit.startswith("frame"):
-            raise collector.error(where, f"'{heading}' counts frames. Divide by the frame rate to give seconds.")
-        if headings.count(heading) > 1:
-            raise collector.error(where, f"two columns are called '{heading}'. Rename or remove one.")
+    headings, sample = table.sheet.headings, [row for _, row in table.sheet.rows[:50]]
+    timed = bool(table.roles.keys() & {"start", "end", "time"}) or any(_TIME_WORDS.search(h.lower()) for h in headings)
+    placed = {column.position for columns in table.roles.values() for column in columns}
+    pairs = (at for at in range(len(headings) - 1) if not {at, at + 1} & placed)
+    if timed or any(_look_like_times([row[at : at + 2] for row in sample]) for at in pairs):
+        return timed_rows(table)
+    return (
+        (row, None, None, *cells)
+        for row, cells in enumerate(zip(table.text("label"), table.numbers("score"), strict=True))
+    )
 
 
 def _look_like_times(pairs: list[list[str]]) -> bool:
     """Whether two neighbouring columns hold only starts and later ends."""
-    filled = [pair for pair in pairs if len(pair) == 2 and all(pair)]
+    filled = [pair for pair in pairs if all(pair)]
     numbers = Numbers(cell for pair in filled for cell in pair)
     try:
         return bool(filled) and all(numbers.seconds(start) <= numbers.seconds(end) for start, end in filled)
     except ValueError:
         return False
+
+
+def _tags(cell: str, whole: set[str], plural: bool) -> list[str]:
+    """The tags in a cell. A comma may also be part of a long class name, so it takes more to split there."""
+    bracketed = cell[0] + cell[-1] in ("[]", "{}")
+    parts = [part.strip() for part in re.split("[,;|]", cell[1:-1] if bracketed else cell) if part.strip()]
+    if bracketed:
+        return [part.strip("'\"") for part in parts]
+    if plural or whole.intersection(parts) or not any(" " in part for part in parts):
+        return parts
+    return [part for part in re.split("[;|]", cell) if part.strip()]
+
+
+def _rows(dataset: Dataset) -> list[tuple[object, ...]]:
+    """A video without labels gets a row with only its name."""
+    subsets = bool(dataset.subsets)
+    rows: list[tuple[object, ...]] = [("video", "start", "end", "label", "score") + ("subset",) * subsets]
+    for video, record in dataset.records.items():
+        own = [*record.segments, *((None, None, tag, record.tag_scores.get(tag)) for tag in sorted(record.untimed))]
+        rows += [
+            (video, *(t and round(t, 6) for t in (start, end)), label, score and float(f"{score:.6g}"))
+            + (record.subset,) * subsets
+            for start, end, label, score in own or [(None,) * 4]
+        ]
+    return rows
+
+
+def write(dataset: Dataset, path: Path, separator: str = ",") -> dict[Path, bytes]:
+    return {path: sheets.as_text(_rows(dataset), separator)}
+
+
+def write_workbook(dataset: Dataset, path: Path) -> dict[Path, bytes]:
+    return {path: sheets.as_workbook(_rows(dataset))}

@@ -39,21 +39,21 @@ class Muon(torch.optim.Optimizer):
             gradients = torch.stack([torch.zeros_like(m) if m.grad is None else m.grad for m in matrices])
             velocity = self.state[matrices[0]].setdefault("velocity", torch.zeros_like(gradients))
             velocity.lerp_(gradients, 1 - group["momentum"])
-            updates = orthogonalised(gradients.lerp_(velocity, group["momentum"]))
-            rate = group["lr"] * 0.2 * max(matrices[0].shape) ** 0.5
+            updates = orthogonalised(gradients.lerp_(velocity, group["momentum"]).flatten(2))
+            rate = group["lr"] * 0.2 * max(updates.shape[1:]) ** 0.5
             for matrix, update in zip(matrices, updates, strict=True):
-                matrix.mul_(1 - group["lr"] * group["weight_decay"]).sub_(update, alpha=rate)
+                matrix.mul_(1 - group["lr"] * group["weight_decay"]).sub_(update.reshape(matrix.shape), alpha=rate)
 
 
 def muon_with_adamw(
     network: nn.Module, outputs: Iterable[nn.Module], lr: float, weight_decay: float
 ) -> list[torch.optim.Optimizer]:
-    """Muon for the linear layers of `network`; AdamW for its `outputs` layers and all the rest."""
+    """Muon for the linear layers and convolutions of `network`; AdamW for its `outputs` layers and all the rest."""
     outputs = list(outputs)
     matrices = [
         layer.weight
         for layer in network.modules()
-        if isinstance(layer, nn.Linear) and layer not in outputs and layer.out_features > 1
+        if isinstance(layer, nn.Linear | nn.Conv2d) and layer not in outputs and len(layer.weight) > 1
     ]
     rest = [p for p in network.parameters() if not any(p is matrix for matrix in matrices)]
     return [

@@ -7,6 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from tempoloc.core.features import Stream
+from tempoloc.layers.chance import dropped, normal, uniform
 
 _CLIP = 6.0
 _PATCH, _DEPTH = 4, 16
@@ -79,8 +80,8 @@ class VectorEmbedding(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         if self.training:
-            gain, offset = self.jitter * torch.randn(2, x.shape[0], 1, x.shape[2], device=x.device)
-            x = torch.addcmul(offset, x, F.dropout(gain.exp(), self.dropout))
+            gain, offset = self.jitter * normal(x, 2, x.shape[0], 1, x.shape[2])
+            x = torch.addcmul(offset, x, dropped(gain.exp(), self.dropout))
         return self.linear(x)
 
 
@@ -100,21 +101,20 @@ class MapEmbedding(nn.Module):
         self.pooled = nn.Linear(_DEPTH, width)
 
     def forward(self, x: Tensor) -> Tensor:
-        patches = x.gather(2, self._sources(x.shape[0], x.device).expand(-1, x.shape[1], -1))
+        patches = x.gather(2, self._sources(x).expand(-1, x.shape[1], -1))
         cells = F.relu(self.patch(patches.unflatten(-1, (-1, self.patch.in_features))))
         pooled = self.pooled(cells.mean(2))
-        if self.training:
-            cells = cells * F.dropout(torch.ones_like(cells[:, :1]), self.dropout)
+        cells = dropped(cells, self.dropout, self.training, (len(cells), 1, *cells.shape[2:]))
         return self.placed(cells.flatten(2)) + pooled
 
-    def _sources(self, clips: int, device: torch.device) -> Tensor:
+    def _sources(self, x: Tensor) -> Tensor:
         """(clips, 1, D): the input column behind each cell of each patch, zoomed and shifted."""
-        channels, height, breadth = self.shape
-        zoom, *shifts = _SHIFT * (2 * torch.rand(3, clips, 1) - 1) if self.training else torch.zeros(3, clips, 1)
+        (channels, height, breadth), clips = self.shape, x.shape[0]
+        zoom, *shifts = _SHIFT * (2 * uniform(x, 3, clips, 1).cpu() - 1) if self.training else torch.zeros(3, clips, 1)
         rows, columns = (
             ((torch.arange(size) + 0.5 - size / 2) * zoom.exp() + size * (0.5 + shift)).clamp(0, size - 1).long()
             for size, shift in zip((height, breadth), shifts, strict=True)
         )
         planes = torch.arange(channels)[:, None, None] * height * breadth
         sources = planes + rows.view(clips, -1, 1, 1, _PATCH, 1) * breadth + columns.view(clips, 1, -1, 1, 1, _PATCH)
-        return sources.view(clips, 1, -1).to(device)
+        return sources.view(clips, 1, -1).to(x.device)

@@ -4,6 +4,18 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from tempoloc.layers.chance import dropped
+
+
+def as_mask(x: Tensor, mask: Tensor | None) -> Tensor:
+    """The mask for `x`, from one of any type and shaped (B, T) or (B, T, 1). None means no padding."""
+    return torch.ones_like(x[..., :1]) if mask is None else mask.reshape(*x.shape[:2], 1).to(x.dtype)
+
+
+def masked(x: Tensor, mask: Tensor) -> Tensor:
+    """`x` with zeros on the padding, even where that held no number."""
+    return torch.where(mask > 0, x, 0)
+
 
 def neighbours(x: Tensor, dilation: int = 1) -> Tensor:
     """(B, T, C) -> (B, T, 3C): each step between those `dilation` before and after it.
@@ -14,11 +26,21 @@ def neighbours(x: Tensor, dilation: int = 1) -> Tensor:
     return torch.cat([padded[:, : -2 * dilation], x, padded[:, 2 * dilation :]], dim=-1)
 
 
-def drop_path(x: Tensor, rate: float, training: bool) -> Tensor:
-    """Zero a residual branch for a share `rate` of the batch."""
-    if not training or not rate:
-        return x
-    return x * F.dropout(x.new_ones(x.shape[0], 1, 1), rate)
+class TemporalConv(nn.Linear):
+    """A convolution along time, padded with zeros to keep the length. `kernel` is odd."""
+
+    def __init__(self, inputs: int, outputs: int, kernel: int, stride: int = 1, groups: int = 1) -> None:
+        super().__init__(kernel * inputs // groups, outputs)
+        self.kernel, self.stride, self.groups = kernel, stride, groups
+
+    def forward(self, x: Tensor) -> Tensor:
+        """(B, T, inputs) -> (B, ceil(T / stride), outputs)."""
+        padded = F.pad(x, (0, 0, self.kernel // 2, self.kernel // 2)).unflatten(-1, (self.groups, -1))
+        taps = torch.cat([padded[:, tap : tap + x.shape[1] : self.stride] for tap in range(self.kernel)], dim=-1)
+        if self.groups == 1:
+            return super().forward(taps.flatten(2))
+        weight = self.weight.unflatten(0, (self.groups, -1))
+        return torch.einsum("btgi,goi->btgo", taps, weight).flatten(2) + self.bias
 
 
 class ConvBlock(nn.Module):
@@ -33,7 +55,7 @@ class ConvBlock(nn.Module):
 
     def forward(self, x: Tensor, mask: Tensor) -> Tensor:
         hidden = F.gelu(self.conv(neighbours(self.norm(x) * mask, self.dilation)))
-        return x + drop_path(self.out(hidden), self.drop, self.training)
+        return x + dropped(self.out(hidden), self.drop, self.training, (len(x), 1, 1))
 
 
 class BandAttention(nn.Module):
@@ -57,7 +79,7 @@ class BandAttention(nn.Module):
         bias = torch.where(seen, self.bias[:, distance.clamp(-self.reach, self.reach) + self.reach], -1e4)
         weights = (query @ key.mT * query.shape[-1] ** -0.5 + bias).softmax(-1)
         mixed = (weights @ value).transpose(1, 2).flatten(2)
-        return x + drop_path(self.out(mixed), self.drop, self.training)
+        return x + dropped(self.out(mixed), self.drop, self.training, (len(x), 1, 1))
 
 
 def moving_average(x: Tensor, mask: Tensor, size: int) -> Tensor:

@@ -12,12 +12,16 @@ if TYPE_CHECKING:
 
 
 class ModelInfo(NamedTuple):
-    """`where` is 'module.Class' in this package. `labels` says what it learns from."""
+    """`where` is 'module.Class' in this package. `labels` says what it learns from.
+
+    A model with a `backbone` takes no other.
+    """
 
     name: str
     where: str
     labels: str
     summary: str
+    backbone: str | None = None
 
     def load(self) -> type[Model[Any]]:
         module, _, name = self.where.rpartition(".")
@@ -35,6 +39,13 @@ MODELS = {
         ),
         ModelInfo("bs-wtal", "bs_wtal.model.BsWtal", "tags", "BS-WTAL: attention that suppresses background."),
         ModelInfo("dgam", "bs_wtal.model.Dgam", "tags", "DGAM: BS-WTAL's baseline."),
+        ModelInfo("ssad", "low_pass.ssad.Ssad", "times", "SSAD: one-stage anchors, with low-pass pooling."),
+        ModelInfo("bmn", "low_pass.bmn.Bmn", "times", "BMN: a map of all proposals, with low-pass sampling."),
+        ModelInfo("gtad", "low_pass.gtad.Gtad", "times", "G-TAD: graph convolutions, with low-pass alignment."),
+        ModelInfo("tlpm", "low_pass.tlpm.Tlpm", "times", "Scores per frame, from low-pass kernels and super-events."),
+        ModelInfo(
+            "tsm", "low_pass.tsm.Tsm", "clips", "TSM: classifies clips of raw video, with low-pass consensus.", "frames"
+        ),
     )
 }
 

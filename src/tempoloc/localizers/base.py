@@ -13,8 +13,10 @@ import torch
 from pydantic import BaseModel, ConfigDict, Field
 from torch import Tensor, nn
 
+from tempoloc.core.events import best_of_each, final_events
 from tempoloc.core.example import Example
-from tempoloc.core.features import Stream
+from tempoloc.core.features import PICTURE_SIDE, Stream
+from tempoloc.core.nms import soft_nms
 from tempoloc.core.spans import Spans
 
 
@@ -28,6 +30,8 @@ class Config(BaseModel):
     lr: float = Field(1e-3, gt=0, description="Peak learning rate")
     pool: int = Field(1, ge=1, description="Feature rows averaged into one model step")
     threads: int = Field(0, ge=0, le=1024, description="CPU threads; 0 for as many as torch likes")
+    shards: int = Field(1, ge=1, le=4096, description="Parts of a batch whose gradients are averaged; one per process")
+    bfloat16: bool = Field(False, description="Multiply in bfloat16 while training; slow without hardware for it")
     validation: float = Field(0.2, ge=0, le=0.5, description="Share of the videos held out")
     refit: float = Field(
         0.3, ge=0, le=0.9, description="Last share of the steps, which also learns from the held-out videos"
@@ -40,6 +44,21 @@ class Crops(NamedTuple):
     size: int
     length: int
     stretch: float
+
+
+class Resized(NamedTuple):
+    """`size` whole videos with their spans, each interpolated to `length` steps. Prediction reads one so too."""
+
+    size: int
+    length: int
+
+
+class Clips(NamedTuple):
+    """`size` labelled spans, as one row from each of `frames` equal parts. Prediction reads `views` such sets."""
+
+    size: int
+    frames: int
+    views: int = 1
 
 
 class Videos(NamedTuple):
@@ -60,12 +79,14 @@ class Slots(NamedTuple):
     slots: int
 
 
-@dataclass(frozen=True)
-class Batch:
+Sampling = Crops | Resized | Clips | Videos | Slots
+
+
+class Batch(NamedTuple):
     """`features` (B, T, D), `mask` (B, T) of real steps, and `tags` (B, classes).
 
-    Crops have `spans`. Slots have `slots` (B, slots): indices into the distinct rows, which
-    `features` holds as (1, rows, D).
+    Crops and resized videos have `spans`. Slots have `slots` (B, slots): indices into the distinct rows,
+    which `features` holds as (1, rows, D).
     """
 
     names: list[str]
@@ -74,6 +95,11 @@ class Batch:
     tags: Tensor
     spans: list[Spans] | None = None
     slots: Tensor | None = None
+
+    def to(self, device: torch.device) -> Batch:
+        return self._replace(
+            **{name: part.to(device) for name, part in self._asdict().items() if isinstance(part, Tensor)}
+        )
 
 
 def warm_cosine(progress: float) -> float:
@@ -87,11 +113,13 @@ class Phase:
 
     losses: Callable[[Batch, float], dict[str, Tensor]]
     optimisers: list[torch.optim.Optimizer]
-    sampling: Crops | Videos | Slots
+    sampling: Sampling
     schedule: Callable[[float], float] = warm_cosine
     clip: float | None = 1.0
     #: The shares of the training at which the phase begins and ends.
     during: tuple[float, float] = (0.0, 1.0)
+    #: Whether it reads no weights that another phase changes, so that it may run beside the others.
+    independent: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,10 +132,14 @@ class Decoded:
 
 
 class Window(NamedTuple):
-    """Long videos are read `core` steps at a time, with `halo` steps of context on each side."""
+    """Long videos are read `core` steps at a time, with `halo` steps of context on each side.
+
+    Every window starts at a multiple of `stride`.
+    """
 
     core: int
     halo: int
+    stride: int = 1
 
 
 C = TypeVar("C", bound=Config)
@@ -119,8 +151,6 @@ class Model(nn.Module, ABC, Generic[C]):
     Settings: ClassVar[type[Config]]
     #: Published settings by name. The key `step` gives the seconds per row of third-party features.
     presets: ClassVar[dict[str, dict[str, Any]]] = {}
-    #: Whether to predict with a running average of the weights.
-    averaged: ClassVar[bool] = True
 
     def __init__(self, config: C, streams: Sequence[Stream], classes: int) -> None:
         super().__init__()
@@ -132,6 +162,11 @@ class Model(nn.Module, ABC, Generic[C]):
         cls, examples: Sequence[Example], streams: Sequence[Stream], given: Mapping[str, Any]
     ) -> dict[str, Any]:
         """Settings that suit `examples`, not yet pooled, and the settings `given` by the user."""
+
+    @classmethod
+    def picture_side(cls, given: Mapping[str, Any]) -> int:
+        """The shorter side, in pixels, at which the backbone `frames` is to keep pictures for this model."""
+        return PICTURE_SIDE
 
     @abstractmethod
     def calibrate(self, rows: Tensor, examples: Sequence[Example]) -> None:
@@ -151,8 +186,17 @@ class Model(nn.Module, ABC, Generic[C]):
 
     @property
     @abstractmethod
-    def window(self) -> Window | None:
-        """How to cut a long video; None if the model reads it whole."""
+    def window(self) -> Window | Resized | Clips | None:
+        """How prediction reads a video; None for whole and as it is."""
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
+
+    @property
+    def averaged(self) -> bool:
+        """Whether to predict with a running average of the weights."""
+        return True
 
     def relabel(
         self, examples: Sequence[Example], infer: Callable[[Example], Decoded], progress: float
@@ -166,3 +210,12 @@ class Model(nn.Module, ABC, Generic[C]):
     def finish(self, decoded: Decoded) -> Decoded:
         """Revise a video's result, once its windows are joined."""
         return decoded
+
+    def events(self, ranked: Spans, thresholds: np.ndarray, exclusive: bool) -> Spans:
+        """The final events among a video's ranked spans. A classifier gives each clip its best class."""
+        return best_of_each(ranked) if isinstance(self.window, Clips) else final_events(ranked, thresholds, exclusive)
+
+    def proposals(self, decoded: Decoded) -> Spans:
+        """Ranked spans of any class, all numbered 0, from a video's joined windows."""
+        spans = self.finish(decoded).spans
+        return soft_nms(Spans(spans.bounds, np.zeros_like(spans.classes), spans.scores), 0.5, 0, len(spans))

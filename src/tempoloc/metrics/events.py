@@ -28,7 +28,7 @@ class Counts:
         """The totals of `matches`, at their first tIoU threshold."""
         return Counts(
             sum(int(m.hits[0].sum()) for m in matches),
-            sum(len(m.scores) for m in matches),
+            sum(int(m.counted[0].sum()) for m in matches),
             sum(m.instances for m in matches),
         )
 
@@ -45,16 +45,16 @@ def choose_thresholds(matches: Mapping[str, Matches], classes: Sequence[str]) ->
     """Each class's threshold of best F1, drawn towards the common one where examples are few."""
     if not any(m.hits.any() for m in matches.values()):
         return np.full(len(classes), DEFAULT_THRESHOLD)
-    common = _best_threshold(list(matches.values()))
+    common = best_threshold(list(matches.values()))
     thresholds = np.full(len(classes), common)
     for index, name in enumerate(classes):
         if (own := matches.get(name)) and own.hits.any():
             trust = own.instances / (own.instances + _TRUST)
-            thresholds[index] += trust * (_best_threshold([own]) - common)
+            thresholds[index] += trust * (best_threshold([own]) - common)
     return thresholds.round(3)
 
 
-def _best_threshold(matches: Sequence[Matches]) -> float:
+def best_threshold(matches: Sequence[Matches]) -> float:
     """The middle of the thresholds whose F1 is about the best, since a lone peak is luck."""
     scores = np.concatenate([m.scores for m in matches])
     hits = np.concatenate([m.hits[0] for m in matches])

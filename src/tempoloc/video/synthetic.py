@@ -1,28 +1,15 @@
 """Made-up videos with known events, for the demo."""
 
-from collections.abc import Iterable
 from pathlib import Path
 
-import av
 import cv2
 import numpy as np
 
-from tempoloc.core.files import atomic
 from tempoloc.core.segments import Event, Segments
+from tempoloc.video.clips import recording
 
 ACTIONS = ("bounce", "shake", "swell")
 _WIDTH, _HEIGHT, _FPS = 192, 144, 20
-
-
-def write_video(frames: Iterable[np.ndarray], path: Path, fps: int) -> None:
-    """Encode RGB `frames` (height, width, 3) as H.264."""
-    with atomic(path) as draft, av.open(f"file:{draft}", "w") as container:
-        stream = container.add_stream("libx264", rate=fps, options={"preset": "veryfast"})
-        for index, pixels in enumerate(frames):
-            if not index:
-                stream.height, stream.width = pixels.shape[:2]
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(pixels, format="rgb24")))
-        container.mux(stream.encode())
 
 
 def make_video(path: Path, duration_s: float, rng: np.random.Generator) -> Segments:
@@ -49,6 +36,7 @@ def make_video(path: Path, duration_s: float, rng: np.random.Generator) -> Segme
 
     room = cv2.resize(rng.integers(50, 90, (9, 12, 3), np.uint8), (_WIDTH, _HEIGHT), interpolation=cv2.INTER_CUBIC)
     sixteenths = np.round(16 * np.stack([x, y, radius], axis=1)).astype(int).tolist()
-    frames = (cv2.circle(room.copy(), (cx, cy), r, (250, 190, 70), -1, cv2.LINE_AA, 4) for cx, cy, r in sixteenths)
-    write_video(frames, path, _FPS)
+    with recording(path, _FPS) as show:
+        for (cx, cy, r), shown_s in zip(sixteenths, time_s, strict=True):
+            show(cv2.circle(room.copy(), (cx, cy), r, (250, 190, 70), -1, cv2.LINE_AA, 4), shown_s)
     return Segments.of(events)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from tempoloc.core.curves import sigmoid
 from tempoloc.core.intervals import mean_over, overlap, runs
 from tempoloc.core.nms import soft_nms
 from tempoloc.core.spans import Spans
@@ -12,10 +13,6 @@ from tempoloc.localizers.base import Decoded
 
 _FLOOR = 0.005
 _SNAP_OFFSETS = np.linspace(-2, 2, 17)
-
-
-def sigmoid(logits: np.ndarray) -> np.ndarray:
-    return 1 / (1 + np.exp(-logits.clip(-30, 30)))
 
 
 def decode(outputs: Mapping[str, np.ndarray], length: int, levels: int) -> Decoded:

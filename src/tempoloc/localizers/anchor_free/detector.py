@@ -65,6 +65,7 @@ class Detector(Model[DetectorConfig]):
                 partial(self.losses, member),
                 muon_with_adamw(member, member.output_layers, config.lr, config.weight_decay),
                 Crops(config.batch, config.crop, config.stretch),
+                independent=True,
             )
             for member in self.members
         ]
@@ -77,7 +78,7 @@ class Detector(Model[DetectorConfig]):
         # Whole top-level strides, so that every window's pyramid lines up with the video's.
         stride = self.config.top_stride
         halo = stride * (self.config.crop // stride + 8)
-        return Window(core=max(2048, 4 * halo), halo=halo)
+        return Window(core=max(2048, 4 * halo), halo=halo, stride=stride)
 
     def finish(self, decoded: Decoded) -> Decoded:
-        return with_long_runs(decoded, np.flatnonzero(self.outsized.numpy()), self.config.crop * 3 // 4)
+        return with_long_runs(decoded, np.flatnonzero(self.outsized.cpu().numpy()), self.config.crop * 3 // 4)

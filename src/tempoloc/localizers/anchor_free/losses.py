@@ -7,8 +7,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from tempoloc.core.intervals import overlap
 from tempoloc.core.spans import Spans
+from tempoloc.layers.losses import dense_loss, frame_loss, joined
 from tempoloc.localizers.anchor_free.network import points
 
 
@@ -29,8 +29,8 @@ def detection_losses(
 ) -> dict[str, Tensor]:
     """Named, weighted losses for the network's `outputs` on clips with the `labelled` spans."""
     clips, length = mask.shape
-    logits = outputs["logits"]
-    spans, owner = _joined(labelled)
+    logits = outputs["logits"].float()
+    spans, owner = joined(labelled)
     centres, strides = points(length, levels)
     real = mask[:, np.minimum(centres - strides / 2, length - 1).astype(int)] & mask.new_tensor(
         centres - strides / 2 < length
@@ -40,7 +40,7 @@ def detection_losses(
     positives = max(len(span), clips)
 
     true = logits.new_tensor((spans.bounds[span] - centres[point, None]) * (-1, 1) / strides[point, None])
-    reaches = F.softplus(outputs["reaches"][chosen]) - 0.5
+    reaches = F.softplus(outputs["reaches"][chosen].float()) - 0.5
     # Intersection over the hull: the IoU, which goes on below 0 for segments that do not meet.
     ious = torch.minimum(reaches, true).sum(1) / torch.maximum(reaches, true).sum(1)
     # Quality focal loss: a point's class score is to be the IoU of its own segment.
@@ -58,26 +58,5 @@ def detection_losses(
         "class": (focal * real[..., None]).sum() / positives,
         "bounds": 2 * (1 - ious).sum() / positives,
         "frames": frame_loss(outputs["frames"], mask, labelled),
-        "edges": 0.25 * _dense_loss(outputs["edges"], edges, mask),
+        "edges": 0.25 * dense_loss(outputs["edges"], edges, mask),
     }
-
-
-def frame_loss(logits: Tensor, mask: Tensor, labelled: Sequence[Spans]) -> Tensor:
-    """Teach `logits` (B, T, classes) the share of each step that each class covers."""
-    spans, owner = _joined(labelled)
-    steps = np.arange(mask.shape[1])
-    cover = np.zeros(logits.mT.shape, np.float32)
-    np.add.at(cover, (owner, spans.classes), overlap(spans.bounds[:, None], np.stack([steps, steps + 1], axis=1)))
-    return _dense_loss(logits, cover, mask)
-
-
-def _joined(labelled: Sequence[Spans]) -> tuple[Spans, np.ndarray]:
-    """All the spans, and the clip that each is from."""
-    return Spans.join(labelled), np.repeat(np.arange(len(labelled)), [len(part) for part in labelled])
-
-
-def _dense_loss(logits: Tensor, wanted: np.ndarray, mask: Tensor) -> Tensor:
-    """Cross-entropy of `logits` (B, T, K) against `wanted` (B, K, T), per positive step."""
-    target = logits.new_tensor(wanted.clip(max=1)).mT
-    loss = F.binary_cross_entropy_with_logits(logits, target, reduction="none")
-    return (loss * mask[..., None]).sum() / target.sum().clamp(min=len(logits))

@@ -7,16 +7,13 @@ import torch
 from numpy.lib.stride_tricks import sliding_window_view
 from torch import Tensor, nn
 
+from tempoloc.core.curves import sigmoid
 from tempoloc.core.features import Stream
-from tempoloc.core.intervals import integrate, mean_over, runs
-from tempoloc.core.spans import Spans
 from tempoloc.layers.stem import Stem
 from tempoloc.layers.temporal import ConvBlock, moving_average
-from tempoloc.localizers.anchor_free.decoding import sigmoid
 
 #: Steps in the mean that the second view subtracts, and in the shortest state that counts as held.
 _RECENT, _HELD = 15, 7
-_LEVELS = np.linspace(0.1, 0.8, 8)
 #: The second view sees only the edges of a held state, which must not outscore the whole of it.
 _CHANGE_WEIGHT = 0.4
 
@@ -62,7 +59,7 @@ def tag_losses(logits: Tensor, mask: Tensor, tags: Tensor, top: int) -> dict[str
     `contrast` weights each step by its own probability, which drives every step to all or nothing.
     An absent class is pushed down everywhere, so a video with no tag is a lesson in background.
     """
-    curves = logits.sigmoid().clamp(1e-6, 1 - 1e-6) * mask[..., None, None]
+    curves = logits.float().sigmoid().clamp(1e-6, 1 - 1e-6) * mask[..., None, None]
     counts = (mask.sum(1) // 4).clamp(1, top)
     best = curves.topk(int(counts.max()), dim=1).values.cumsum(1)
     summaries = {
@@ -100,18 +97,3 @@ def class_curves(logits: np.ndarray) -> np.ndarray:
 def _around(curves: np.ndarray, size: int) -> np.ndarray:
     """(T, classes) -> (T, classes, `size`): the steps around each one, with zeros past the ends."""
     return sliding_window_view(np.pad(curves, ((size // 2, size // 2), (0, 0))), size, axis=0)
-
-
-def proposals(curves: np.ndarray) -> Spans:
-    """The runs of each of `curves` (T, classes) above eight shares of its peak.
-
-    A run scores its mean minus that of its flanks, and less if it is only a few steps long.
-    """
-    curves = curves.T
-    above = curves[:, None] > _LEVELS[:, None] * curves.max(axis=1)[:, None, None]
-    rows, bounds = runs(above.reshape(-1, curves.shape[1]))
-    classes, lengths = rows // len(_LEVELS), bounds[:, 1] - bounds[:, 0]
-    flank = np.maximum(lengths / 4, 1)
-    inner = mean_over(curves, classes, bounds)
-    outer = (integrate(curves, classes, bounds + flank[:, None] * (-1, 1)) - inner * lengths) / (2 * flank)
-    return Spans(bounds.astype(np.float64), classes, np.maximum(inner - outer, 1e-30) * lengths / (lengths + 4))

@@ -9,16 +9,17 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
+from tempoloc.core.curves import contrasting_runs
 from tempoloc.core.events import distinct
 from tempoloc.core.example import Example
 from tempoloc.core.features import Stream
 from tempoloc.core.nms import soft_nms
 from tempoloc.core.spans import Spans
+from tempoloc.layers.losses import frame_loss
 from tempoloc.layers.optim import muon_with_adamw
 from tempoloc.localizers.anchor_free.detector import Detector
-from tempoloc.localizers.anchor_free.losses import frame_loss
 from tempoloc.localizers.anchor_free.settings import DetectorConfig, sized
-from tempoloc.localizers.anchor_free.tagger import Branch, Tagger, class_curves, proposals, tag_losses, video_scores
+from tempoloc.localizers.anchor_free.tagger import Branch, Tagger, class_curves, tag_losses, video_scores
 from tempoloc.localizers.base import Batch, Crops, Decoded, Phase, Videos
 
 #: A typical video is pooled to about this many steps, if known actions allow. Longer ones are thinned.
@@ -133,7 +134,7 @@ class Weak(Detector):
     def decode(self, outputs: Mapping[str, np.ndarray], length: int) -> Decoded:
         if not self._detecting:
             curves = class_curves(outputs["views"])
-            spans = soft_nms(proposals(curves), sigma=0.3, floor=0, most=length // 16 + 3, vote=0.5)
+            spans = soft_nms(contrasting_runs(curves), sigma=0.3, floor=0, most=length // 16 + 3, vote=0.5)
             return Decoded(spans, curves, curves.max(axis=1))
         found, weight = super().decode(outputs, length), self.config.video_weight
         verdicts = video_scores(outputs["views"], self.config.top)[found.spans.classes]

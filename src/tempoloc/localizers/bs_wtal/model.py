@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from tempoloc.core.errors import TempolocError
 from tempoloc.core.example import Example
 from tempoloc.core.features import Stream
+from tempoloc.layers.chance import normal
 from tempoloc.layers.stem import Standardise
 from tempoloc.localizers.base import Batch, Decoded, Model, Phase, Slots
 from tempoloc.localizers.bs_wtal.decoding import decode
@@ -26,7 +27,6 @@ _SHARED_RMS = 0.4
 class BsWtal(Model[BsWtalConfig]):
     Settings = BsWtalConfig
     presets = PRESETS
-    averaged = False
     smoothing: Tensor
 
     def __init__(self, config: BsWtalConfig, streams: Sequence[Stream], classes: int) -> None:
@@ -66,9 +66,6 @@ class BsWtal(Model[BsWtalConfig]):
         """From 0 to 1 in 30 stairs."""
         return min(1, math.floor(30 * progress / self.config.ramp + 1e-9) / 30) if self.config.ramp else 1
 
-    def _products(self, batch: Batch) -> torch.autocast:
-        return torch.autocast(batch.features.device.type, torch.bfloat16, enabled=self.config.bfloat16)
-
     def attention_losses(self, batch: Batch, progress: float) -> dict[str, Tensor]:
         """The terms of Eq. 11, summed over the streams, which share no parameter."""
         config, slots = self.config, batch.slots
@@ -77,11 +74,11 @@ class BsWtal(Model[BsWtalConfig]):
         total: dict[str, Any] = defaultdict(int)
         for (network, rows), (fg, gamma2) in zip(self._streams(batch.features[0]), per_stream, strict=False):
             losses = {}
-            with self._products(batch):
-                attention, tcam = network.attention(rows), network.activations(rows)
-                if config.l_re:
-                    losses["re"] = network.cvae.reconstruction(rows, slots, attention, _noise(slots))
-            losses |= network.classification_losses(attention[slots], tcam[slots], batch.tags, self.smoothing)
+            attention, tcam = network.attention(rows), network.activations(rows)
+            if config.l_re:
+                losses["re"] = network.cvae.reconstruction(rows, slots, attention, _noise(slots))
+            with torch.autocast(rows.device.type, enabled=False):
+                losses |= network.classification_losses(attention[slots], tcam[slots], batch.tags, self.smoothing)
             weights = {"fg": fg, "bg": config.gamma1, "guide": config.gamma3, "re": gamma2 * self._ramp(progress)}
             for name, weight in weights.items():
                 if getattr(config, f"l_{name}"):
@@ -93,10 +90,9 @@ class BsWtal(Model[BsWtalConfig]):
         assert batch.slots is not None
         losses = []
         for network, rows in self._streams(batch.features[0]):
-            with self._products(batch):
-                with torch.no_grad():
-                    attention = network.attention(rows)
-                losses.append(network.cvae.loss(rows, batch.slots, attention, _noise(batch.slots), self.config.beta))
+            with torch.no_grad():
+                attention = network.attention(rows)
+            losses.append(network.cvae.loss(rows, batch.slots, attention, _noise(batch.slots), self.config.beta))
         return {"cvae": 10 * self._ramp(progress) * torch.stack(losses).sum()}
 
     def phases(self) -> list[Phase]:
@@ -111,7 +107,11 @@ class BsWtal(Model[BsWtalConfig]):
 
     def decode(self, outputs: Mapping[str, np.ndarray], length: int) -> Decoded:
         bias = torch.stack([p for name, p in self.named_parameters() if name.endswith("classifier.bias")])
-        return decode(outputs["attention"], outputs["tcam"], bias.detach().numpy(), self.config)
+        return decode(outputs["attention"], outputs["tcam"], bias.detach().cpu().numpy(), self.config)
+
+    @property
+    def averaged(self) -> bool:
+        return False
 
     @property
     def window(self) -> None:
@@ -130,7 +130,7 @@ class Dgam(BsWtal):
 
 
 def _noise(slots: Tensor) -> Tensor:
-    return torch.randn(slots.numel(), LATENT, device=slots.device)
+    return normal(slots, slots.numel(), LATENT)
 
 
 def _stream_sizes(streams: Sequence[Stream], count: int) -> list[int]:

@@ -22,7 +22,6 @@ class BsWtalConfig(Config):
     slots: int = Field(400, ge=1, le=65536, description="T: the snippets sampled from each training video")
     hidden: int = Field(512, ge=1, le=65536, description="Width of the filtering module")
     leak: float = Field(0.01, ge=0, lt=1, description="Negative slope of the filtering module's activation")
-    bfloat16: bool = Field(False, description="Multiply in bfloat16 while training; slow without hardware for it")
 
     l_fg: bool = Field(True, description="Use the foreground loss (Eq. 2)")
     l_bg: bool = Field(True, description="Use the background loss (Eq. 4)")

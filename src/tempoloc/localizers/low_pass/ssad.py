@@ -1,0 +1,194 @@
+"""SSAD with GTAN's Gaussian kernel: one anchor per cell, whose features are pooled over a learned width."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar, Literal, Self
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from pydantic import Field, model_validator
+from torch import Tensor, nn
+
+from tempoloc.core.curves import sigmoid, softmax
+from tempoloc.core.example import Example
+from tempoloc.core.features import Stream
+from tempoloc.core.intervals import iou
+from tempoloc.core.nms import hard_nms
+from tempoloc.core.spans import Spans
+from tempoloc.layers.chance import uniform
+from tempoloc.layers.cutoff import unit_gain
+from tempoloc.layers.pooling import LowPassPooling
+from tempoloc.layers.temporal import TemporalConv
+from tempoloc.localizers.base import Decoded
+from tempoloc.localizers.low_pass.host import PLAIN, Host, HostConfig, sized, windows
+from tempoloc.localizers.low_pass.recipe import scheduled
+
+_LEVELS = 6
+#: The widest that an anchor's interval can be, in cells. It starts at half of that.
+_WIDEST = 4
+Pooling = Literal["average", "max", "softmax", "sigmoid", "gaussian", "gaussian-lowpass", "lowpass"]
+
+
+class SsadConfig(HostConfig):
+    crop: int = Field(128, ge=64, le=4096, multiple_of=64, description="Steps in a window")
+    pooling: Pooling = Field(
+        "lowpass", description="average, max, softmax, sigmoid, gaussian, gaussian-lowpass or lowpass (Table 1)"
+    )
+    base: int = Field(64, ge=1, le=4096, description="Channels in the base layers")
+    width: int = Field(96, ge=1, le=4096, description="Channels in the anchor layers")
+    halve: bool = Field(False, description="Max-pool in the base, so that the finest cell is 4 steps and not 2")
+    negatives: float = Field(1, gt=0, description="Background anchors in the loss, for each positive one")
+    beta: float = Field(0.003, gt=0, description="Where the boundary loss turns from square to linear, in windows")
+    nms: float = Field(0.2, ge=0, le=1, description="IoU above which the weaker detection is dropped")
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if {"lowpass", "pooling"} <= self.model_fields_set and self.lowpass != self.pooling.endswith("lowpass"):
+            raise ValueError(f"lowpass={self.lowpass} contradicts pooling={self.pooling}")
+        if self.halve and self.crop % 128:
+            raise ValueError("with halve, crop must be a multiple of 128")
+        return self
+
+
+class AnchorPooling(nn.Module):
+    """One of the poolings of Table 1, for every cell of a level, over the same interval around it."""
+
+    def __init__(self, width: int, kind: Pooling) -> None:
+        super().__init__()
+        self.kind = kind
+        if kind.endswith("lowpass"):
+            self.lowpass = LowPassPooling(width, shape="sinc" if kind == "lowpass" else "gaussian")
+        elif kind in ("softmax", "sigmoid"):
+            self.attention = nn.Linear(width, 1)
+
+    def forward(self, x: Tensor, bounds: Tensor) -> Tensor:
+        """(B, T, C) and each cell's interval (B, T, 2) -> (B, T, C)."""
+        if self.kind.endswith("lowpass"):
+            return self.lowpass(x, bounds)
+        (start, end), cells = bounds.split(1, dim=-1), torch.arange(x.shape[1], device=x.device)
+        weights = (torch.minimum(end, cells + 1) - torch.maximum(start, cells)).clamp(min=0)
+        if self.kind == "max":
+            # No interval reaches past its cell's second neighbours. `x` is never negative.
+            near = (cells[:, None] + torch.arange(-2, 3, device=x.device)).clamp(0, x.shape[1] - 1)
+            inside = weights.gather(2, near.expand(len(x), -1, -1)) > 0
+            return (x[:, near] * inside[..., None]).amax(2)
+        if self.kind == "gaussian":
+            weights = torch.exp(-2 * ((cells - cells[:, None]) / (end - start)).square().clamp(max=25))
+        elif self.kind == "softmax":
+            weights = weights * self.attention(x).clamp(-15, 15).exp().mT
+        elif self.kind == "sigmoid":
+            weights = weights * self.attention(x).sigmoid().mT
+        return unit_gain(weights).to(x.dtype) @ x
+
+
+class Level(nn.Module):
+    """An anchor layer, its pooling and its prediction layer."""
+
+    def __init__(self, inputs: int, config: SsadConfig, classes: int) -> None:
+        super().__init__()
+        self.anchor = TemporalConv(inputs, config.width, 3, stride=2)
+        self.sigma = TemporalConv(config.width, 1, 3)
+        self.pooling = AnchorPooling(config.width, config.pooling)
+        self.predict = TemporalConv(config.width, classes + 4, 3)
+
+    def forward(self, x: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """-> the level's features; its logits for classes, background and overlap; its segments in cells."""
+        x = F.relu(self.anchor(x))
+        centres = torch.arange(x.shape[1], device=x.device)[:, None] + 0.5
+        widths = 0.1 + (_WIDEST - 0.1) * self.sigma(x).float().sigmoid()
+        out = self.predict(self.pooling(x, _bounds(centres, widths))).float()
+        shift, growth = (0.1 * out[..., -2:]).split(1, dim=-1)
+        return x, out[..., :-2], _bounds(centres + widths * shift, widths * growth.clamp(max=5).exp())
+
+
+def _bounds(centres: Tensor, widths: Tensor) -> Tensor:
+    return torch.cat([centres - widths / 2, centres + widths / 2], dim=-1)
+
+
+class Ssad(Host[SsadConfig]):
+    Settings = SsadConfig
+    presets: ClassVar[dict[str, dict[str, Any]]] = {
+        "thumos14": PLAIN
+        | {"step": 4 / 30, "crop": 128, "halve": True, "base": 512, "width": 1024, "beta": 1}
+        | {"epochs": 30, "batch": 16, "lr": 1e-4, "drops": (1,)}
+    }
+
+    def __init__(self, config: SsadConfig, streams: Sequence[Stream], classes: int) -> None:
+        super().__init__(config, streams, classes)
+        self.fuse = TemporalConv(self.channels, config.base, 3)
+        self.base = nn.ModuleList(TemporalConv(config.base, config.base, 9) for _ in range(2))
+        self.levels = nn.ModuleList(Level(config.width if i else config.base, config, classes) for i in range(_LEVELS))
+        for module in self.modules():
+            if isinstance(module, TemporalConv):
+                nn.init.xavier_uniform_(module.weight)
+
+    @classmethod
+    def defaults(
+        cls, examples: Sequence[Example], streams: Sequence[Stream], given: Mapping[str, Any]
+    ) -> dict[str, Any]:
+        pooling = given.get("pooling", "lowpass" if given.get("lowpass", True) else "average")
+        fitted = sized(examples, given, longest=96, multiple=128 if given.get("halve") else 64)
+        fitted |= {"pooling": pooling, "lowpass": pooling.endswith("lowpass")}
+        return scheduled(fitted, given, windows(examples, {**fitted, **given}))
+
+    @property
+    def output_layers(self) -> list[nn.Module]:
+        return [level.predict for level in self.modules() if isinstance(level, Level)]
+
+    def forward(self, features: Tensor, mask: Tensor) -> dict[str, Tensor]:
+        """-> per anchor, `logits` (B, A, classes + 1) with background last, `overlap` (B, A) and `bounds` (B, A, 2)."""
+        x = F.relu(self.fuse(self.inputs(features, mask)[0]))
+        for index, conv in enumerate(self.base):
+            x = F.relu(conv(x))
+            if self.config.halve and not index:
+                x = F.max_pool1d(x.mT, 4, 2, 1).mT
+        scores, bounds = [], []
+        for level in self.levels:
+            x, out, cells = level(x)
+            scores.append(out)
+            bounds.append(cells * (self.config.crop / x.shape[1]))
+        logits = torch.cat(scores, dim=1)
+        return {"logits": logits[..., :-1], "overlap": logits[..., -1], "bounds": torch.cat(bounds, dim=1)}
+
+    def losses(self, outputs: dict[str, Tensor], mask: Tensor, spans: list[Spans]) -> dict[str, Tensor]:
+        """Each decoded segment is matched to the action that it overlaps most."""
+        logits, overlap, bounds = outputs["logits"], outputs["overlap"].sigmoid(), outputs["bounds"]
+        found = bounds.detach().cpu().numpy()
+        best, true, wanted = np.zeros(overlap.shape), np.zeros(found.shape), np.zeros(logits.shape)
+        for clip, own in enumerate(spans):
+            if len(own):
+                ious = iou(found[clip, :, None], own.bounds)
+                best[clip], true[clip] = ious.max(axis=1), own.bounds[ious.argmax(axis=1)]
+                # An action that no anchor fits yet still gets its nearest. One span may have two classes.
+                matched = (ious == best[clip, :, None]) & ((ious > 0.5) | (ious == ious.max(axis=0))) & (ious > 0)
+                anchor, action = matched.nonzero()
+                wanted[clip, anchor, own.classes[action]] = 1
+        wanted[..., -1] = ~wanted.any(axis=-1)
+        target = logits.new_tensor(wanted / wanted.sum(axis=-1, keepdims=True))
+        positive = target[..., -1] == 0
+        hard = ~positive & (overlap > 0.5)
+        more = (self.config.negatives * positive.sum().clamp(min=len(spans)) - hard.sum()) / (~positive).sum()
+        chosen = positive | hard | (uniform(overlap, *overlap.shape) < more)
+        errors = (bounds - bounds.new_tensor(true))[positive] / self.config.crop
+        distance = F.smooth_l1_loss(errors, torch.zeros_like(errors), reduction="sum", beta=self.config.beta)
+        share = chosen / chosen.sum().clamp(min=1)
+        return {
+            "class": -((target * logits.log_softmax(-1)).sum(-1) * share).sum(),
+            "overlap": 10 * (F.smooth_l1_loss(overlap, overlap.new_tensor(best), reduction="none") * share).sum(),
+            "bounds": 10 * distance / positive.sum().clamp(min=1),
+        }
+
+    def decode(self, outputs: Mapping[str, np.ndarray], length: int) -> Decoded:
+        probabilities, overlap = softmax(outputs["logits"]), sigmoid(outputs["overlap"])
+        scores, bounds = probabilities[:, :-1] * overlap[:, None], outputs["bounds"].astype(np.float64).clip(0, length)
+        real = bounds[:, 1] > bounds[:, 0]
+        likely = real & (probabilities[:, -1] < 0.98) & (overlap > 0.1)
+        likely[(scores.max(axis=1) * real).argmax()] = real.any()
+        anchors = Spans(bounds, np.zeros(len(bounds), np.int64), np.ones(len(bounds)))[likely]
+        spans = hard_nms(anchors.classified(scores[likely], 3), self.config.nms)
+        curves = np.zeros((length, self.classes), np.float32)
+        for (start, end), label, score in zip(
+            spans.bounds.round().astype(int), spans.classes, spans.scores, strict=True
+        ):
+            curves[start:end, label] = np.maximum(curves[start:end, label], score)
+        return Decoded(spans, curves, curves.max(axis=1))

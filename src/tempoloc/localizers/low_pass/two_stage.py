@@ -1,0 +1,133 @@
+"""What BMN and G-TAD share: class-free proposals from a map, which scores per step then classify."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, TypeVar
+
+import numpy as np
+import torch
+from pydantic import Field
+from torch import Tensor, nn
+
+from tempoloc.core.curves import sigmoid
+from tempoloc.core.example import Example
+from tempoloc.core.features import Stream
+from tempoloc.core.intervals import iou, mean_over
+from tempoloc.core.nms import Gate, soft_nms
+from tempoloc.core.spans import Spans
+from tempoloc.layers.chance import uniform
+from tempoloc.layers.losses import balanced_loss, frame_loss
+from tempoloc.layers.temporal import ConvBlock
+from tempoloc.localizers.base import Decoded
+from tempoloc.localizers.low_pass.host import Host, HostConfig, sized, windows
+from tempoloc.localizers.low_pass.proposal_map import ProposalMap
+from tempoloc.localizers.low_pass.recipe import scheduled
+
+#: The classes that each proposal is given.
+TOP_CLASSES = 2
+
+
+class TwoStageConfig(HostConfig):
+    crop: int = Field(128, ge=4, le=512, description="Steps in a window")
+    durations: int = Field(64, ge=1, le=512, description="Steps in the longest proposal")
+    cutoff: float = Field(0.0, ge=0, le=1, description="A fixed cutoff, as a share of the Nyquist rate; 0 to learn it")
+    width: int = Field(64, ge=8, le=4096, multiple_of=8, description="Channels per step")
+    groups: int = Field(1, ge=1, le=8, description="Groups in the convolutions along time")
+    samples: int = Field(16, ge=2, le=32, description="Samples of each proposal and its surroundings")
+    hidden: int = Field(32, ge=1, le=4096, description="Channels after the sampling")
+    map_width: int = Field(16, ge=1, le=4096, description="Channels in the convolutions over the map")
+    sigma: float = Field(0.4, gt=0, description="Soft-NMS: the greater, the gentler")
+    keep: int = Field(100, ge=1, description="Proposals kept in each window")
+
+
+S = TypeVar("S", bound=TwoStageConfig)
+
+
+class StepClassifier(nn.Module):
+    """Class logits per step. The papers take classes from another model's file; this makes one needless."""
+
+    def __init__(self, channels: int, width: int, classes: int) -> None:
+        super().__init__()
+        self.embed = nn.Linear(channels, width)
+        self.blocks = nn.ModuleList(ConvBlock(width, dilation, 0.1) for dilation in (1, 2, 4))
+        self.norm, self.out = nn.LayerNorm(width), nn.Linear(width, classes)
+        nn.init.constant_(self.out.bias, -3)
+
+    def forward(self, x: Tensor, mask: Tensor) -> Tensor:
+        x = self.embed(x)
+        for block in self.blocks:
+            x = block(x, mask)
+        return self.out(self.norm(x))
+
+
+class TwoStage(Host[S]):
+    map: ProposalMap
+    #: The weights of the losses on the map's two outputs.
+    map_weights: tuple[float, float]
+
+    def __init__(self, config: S, streams: Sequence[Stream], classes: int) -> None:
+        super().__init__(config, streams, classes)
+        self.classifier = StepClassifier(self.channels, config.width, classes)
+        # The first layer can be split into groups only if its input can.
+        self.input_groups = math.gcd(config.groups, self.channels, config.width)
+        self.groups = math.gcd(config.groups, config.width)
+
+    @classmethod
+    def defaults(
+        cls, examples: Sequence[Example], streams: Sequence[Stream], given: Mapping[str, Any]
+    ) -> dict[str, Any]:
+        fitted = sized(examples, given, longest=64, multiple=16)
+        whole = given.get("resize") or max(e.length for e in examples) / fitted["pool"] <= fitted["crop"] <= 64
+        fitted |= {"durations": fitted["crop"] if whole else fitted["crop"] // 2, "batch": 6}
+        return scheduled(fitted, given, windows(examples, {**fitted, **given}))
+
+    @abstractmethod
+    def propose(self, x: Tensor, mask: Tensor) -> dict[str, Tensor]:
+        """A window -> the logits `edges` (B, T, 2) of starts and ends, and `map` (B, proposals, 2)."""
+
+    @abstractmethod
+    def confidences(self, outputs: Mapping[str, np.ndarray], length: int) -> tuple[np.ndarray, Gate]:
+        """Each proposal's score, and which overlaps soft-NMS acts on."""
+
+    def forward(self, features: Tensor, mask: Tensor) -> dict[str, Tensor]:
+        """-> `map`; and for each step of the input, `edges` and the class logits `frames`."""
+        x, padded = self.inputs(features, mask)
+        outputs, length = self.propose(x, padded), features.shape[1]
+        return outputs | {"edges": outputs["edges"][:, :length], "frames": self.classifier(x, padded)[:, :length]}
+
+    def losses(self, outputs: dict[str, Tensor], mask: Tensor, spans: list[Spans]) -> dict[str, Tensor]:
+        bounds, steps, logits = self.map.bounds, np.arange(mask.shape[1])[:, None, None], outputs["map"]
+        ious = logits.new_tensor(np.stack([iou(own.bounds[:, None], bounds).max(axis=0, initial=0) for own in spans]))
+        at_edge = mask.new_tensor(np.stack([(np.abs(steps - own.bounds) < 1.5).any(axis=1) for own in spans]))
+        real = torch.from_numpy(bounds[:, 1]).to(mask.device) <= mask.sum(1, keepdim=True)
+        # Regress on all good proposals, and on about as many fair ones and as many poor ones.
+        good, fair, poor = (real & (low < ious) & (ious <= high) for low, high in ((0.7, 1), (0.3, 0.7), (0, 0.3)))
+        draw = uniform(ious, *ious.shape)
+        chosen = good | fair & (draw * fair.sum() < good.sum()) | poor & (draw * poor.sum() < good.sum())
+        regression = 0.5 * ((logits[..., 0].sigmoid() - ious).square() * chosen).sum() / chosen.sum().clamp(min=1)
+        return {
+            "starts": balanced_loss(outputs["edges"][..., 0], at_edge[..., 0], mask),
+            "ends": balanced_loss(outputs["edges"][..., 1], at_edge[..., 1], mask),
+            "regression": self.map_weights[0] * regression,
+            "classification": self.map_weights[1] * balanced_loss(logits[..., 1], ious > 0.9, real),
+            "frames": frame_loss(outputs["frames"], mask, spans),
+        }
+
+    def decode(self, outputs: Mapping[str, np.ndarray], length: int) -> Decoded:
+        """The spans have no class until `finish`."""
+        (scores, gate), bounds = self.confidences(outputs, length), self.map.bounds
+        spans = Spans(bounds.astype(np.float64), np.zeros(len(bounds), np.int64), scores)[bounds[:, 1] <= length]
+        frames = sigmoid(outputs["frames"])
+        return Decoded(soft_nms(spans, self.config.sigma, 0, self.config.keep, gate=gate), frames, frames.max(axis=1))
+
+    def proposals(self, decoded: Decoded) -> Spans:
+        return decoded.spans
+
+    def finish(self, decoded: Decoded) -> Decoded:
+        spans = decoded.spans
+        means = np.stack(
+            [mean_over(curve[None], spans.classes, spans.bounds) for curve in decoded.class_scores.T], axis=1
+        )
+        return replace(decoded, spans=spans.classified(means, TOP_CLASSES))

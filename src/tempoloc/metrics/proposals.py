@@ -1,0 +1,35 @@
+"""Average recall against the average number of proposals, as ActivityNet's evaluator has it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from tempoloc.metrics.matching import Sides, pairs, touching
+from tempoloc.metrics.scores import ProposalScores
+
+PROPOSAL_IOUS = tuple(np.linspace(0.5, 0.95, 10).tolist())
+_MOST = 100
+
+
+def proposal_scores(sides: Sides, ious: Sequence[float] = PROPOSAL_IOUS) -> ProposalScores:
+    """Classes play no part. The budget is an average: each video keeps the same share of its own proposals."""
+    found, true = sides.found.take(np.lexsort((-sides.found.scores, sides.found.video))), sides.true
+    if len(sides.ignored.video):
+        spared = ~touching(found, sides.ignored)
+        spared[pairs(found.video, found.bounds, true.video, true.bounds, min(ious))[0]] = True
+        found = found.take(spared)
+    counts = np.bincount(found.video, minlength=len(sides.videos))
+    rank = np.arange(len(found.video)) - (np.cumsum(counts) - counts)[found.video]
+    labelled = np.unique(true.video)
+    # The order of these products is the evaluator's, since truncation is sensitive to it.
+    kept = np.minimum(counts, (counts * (_MOST * float(len(labelled)) / max(len(rank), 1))).astype(np.int64))
+    shares = np.arange(1, _MOST + 1) / _MOST * (_MOST * float(len(labelled)) / max(kept[labelled].sum(), 1))
+    budgets = np.minimum(kept[:, None], (kept[:, None] * shares).astype(np.int64))[true.video]
+
+    proposal, instance, overlaps = pairs(found.video, found.bounds, true.video, true.bounds, min(ious))
+    recall = np.zeros(_MOST)
+    for threshold in ious:
+        first = np.full(len(true.video), np.inf)
+        np.minimum.at(first, instance[overlaps >= threshold], rank[proposal[overlaps >= threshold]])
+        recall += (first[:, None] < budgets).mean(axis=0) / len(ious)
+    return ProposalScores(protocol="proposals", recall=recall, auc=float(np.trapezoid(recall) / _MOST))
