@@ -32,13 +32,17 @@ INPUTS = {
 
 
 class Row(NamedTuple):
-    """`labels` is a key of `LABELS`. `test_ending` keeps the test videos whose names end so."""
+    """`labels` is a key of `LABELS`. `test_ending` keeps the test videos whose names end so.
+
+    With `clips`, the labelled spans are classified, and the figure is the top-1 accuracy.
+    """
 
     data: str
     labels: str
     options: str = ""
     ious: str = TIMED_IOUS
     test_ending: str = ""
+    clips: bool = False
 
 
 def read(path):
@@ -75,6 +79,8 @@ ABLATIONS = {
 }
 ROWS = {
     **{f"timed/{data}": Row(data, "times") for data in ("urfall", "grid", "shrec21")},
+    **{f"host/{model}": Row("shrec21", "times", f"--model {model}") for model in ("ssad", "bmn", "gtad", "tlpm")},
+    "host/tsm": Row("grid", "times", "--model tsm", clips=True),
     "backbone/motion": Row("urfall", "times", "--backbone motion"),
     "camera/dino-motion": Row("urfall", "cam0", test_ending="cam1"),
     "camera/motion": Row("urfall", "cam0", "--backbone motion", test_ending="cam1"),
@@ -105,7 +111,7 @@ def cpu_seconds():
 def run(row, data, seed, extra, cache):
     """(average mAP in %, CPU seconds of `train`) for one seed."""
     folder = data / row.data
-    inputs, *options = shlex.split(f"{INPUTS[row.data]} {row.options} {extra}")
+    inputs, *options = shlex.split(f"{'videos' if row.clips else INPUTS[row.data]} {row.options} {extra}")
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
 
@@ -123,9 +129,12 @@ def run(row, data, seed, extra, cache):
         before_s = cpu_seconds()
         tempoloc("train", folder / inputs, "--labels", labels, "--out", model, "--seed", seed, *options)
         cost_s = cpu_seconds() - before_s
-        tempoloc("predict", model, folder / inputs, "--only", test, "--all", "--out", found)
-        scores = json.loads(tempoloc("evaluate", found, "--labels", test, "--iou", row.ious, "--json"))
-        return 100 * scores["average_mAP"], cost_s
+        tempoloc(
+            "predict", model, folder / inputs, "--only", test, "--all", "--out", found, *["--spans", test] * row.clips
+        )
+        protocol = ["--protocol", "clips"] if row.clips else ["--iou", row.ious]
+        scores = json.loads(tempoloc("evaluate", found, "--labels", test, *protocol, "--json"))
+        return 100 * scores["top1" if row.clips else "average_mAP"], cost_s
 
 
 def main():
@@ -146,7 +155,7 @@ def main():
             maps, costs_s = zip(*results, strict=True)
             each = ", ".join(f"{value:.1f}" for value in maps)
             mean = statistics.mean(maps)
-            print(f"{name}: mAP {mean:.1f} ({each}), {statistics.mean(costs_s):.0f} CPU s", flush=True)
+            print(f"{name}: {mean:.1f} ({each}), {statistics.mean(costs_s):.0f} CPU s", flush=True)
             if mean < arguments.least:
                 sys.exit(f"{name} is below {arguments.least}")
 

@@ -10,6 +10,7 @@ log-normal curve with a median of 2.5 minutes. The tests use the plain forms her
 import argparse
 import json
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +20,8 @@ from scipy.ndimage import gaussian_filter1d
 from tempoloc.core.example import Example
 from tempoloc.core.features import Stream
 from tempoloc.core.spans import Spans
-from tempoloc.engine.batches import batches
+from tempoloc.engine.batches import feed
+from tempoloc.layers.devices import has_bfloat16
 from tempoloc.localizers.base import Slots
 from tempoloc.localizers.bs_wtal.model import BsWtal
 
@@ -64,7 +66,11 @@ def gradients(model, losses):
 
 
 def our_gradients(model, batch):
-    return gradients(model, [lambda p=phase: sum(p.losses(batch, 1.0).values()) for phase in model.phases()])
+    def loss(phase):
+        with torch.autocast("cpu", torch.bfloat16, model.config.bfloat16):
+            return sum(phase.losses(batch, 1.0).values())
+
+    return gradients(model, [partial(loss, phase) for phase in model.phases()])
 
 
 def plain_gradients(model, x, tags):
@@ -85,7 +91,7 @@ def random_batch(lengths, channels, classes, slots, rng):
         Example("", np.abs(rng.normal(0, 0.5, (length, channels))).astype(np.float32), length, tag, Spans.join([]))
         for length, tag in zip(lengths, tags, strict=True)
     ]
-    return next(batches(Slots(len(lengths), slots), examples, rng))
+    return feed(Slots(len(lengths), slots), examples, [0])(0)
 
 
 def main():
@@ -109,7 +115,7 @@ def main():
 
     fp32, bf16 = built(False), built(True)
     forms = {"plain": lambda: plain_gradients(fp32, x, batch.tags), "fp32": lambda: our_gradients(fp32, batch)}
-    if torch.ops.mkldnn._is_mkldnn_bf16_supported():
+    if has_bfloat16(torch.device("cpu")):
         forms["bfloat16"] = lambda: our_gradients(bf16, batch)
     else:
         print("bfloat16: not timed, as this CPU has no instructions for it")

@@ -1,4 +1,5 @@
 import hypothesis
+import planted
 import pytest
 import torch
 
@@ -10,3 +11,8 @@ torch.set_num_threads(1)
 @pytest.fixture(autouse=True)
 def _own_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("TEMPOLOC_CACHE", str(tmp_path / "cache"))
+
+
+@pytest.fixture(scope="session")
+def data(tmp_path_factory):
+    return planted.write_standard(tmp_path_factory.mktemp("planted"))

@@ -1,11 +1,9 @@
 """Small data sets with a planted signal: during an action, its class's channels are raised."""
 
-from fractions import Fraction
-
-import av
 import numpy as np
 
 import tempoloc
+from tempoloc.localizers import MODELS
 
 STEP = 0.5
 CLASSES = ("dig", "groom", "rear")
@@ -17,6 +15,11 @@ QUICK = {
 }
 # With its own narrower attention, DGAM often settles on one or two of the classes in so few videos.
 QUICK["dgam"] = QUICK["bs-wtal"] | {"hidden": 512, "leak": 0.01}
+QUICK["ssad"] = {"steps": 200, "embed": 16, "base": 16, "width": 24}
+QUICK["bmn"] = QUICK["gtad"] = {"steps": 100, "embed": 16, "width": 16, "samples": 4, "hidden": 16, "map_width": 8}
+QUICK["tlpm"] = {"steps": 120, "embed": 16, "hidden": 24, "filters": 2}
+#: Every model but `tsm`, which reads pictures and has tests of its own.
+ON_FEATURES = [name for name, info in MODELS.items() if not info.backbone]
 
 
 def features(length, actions, rng):
@@ -54,30 +57,16 @@ def write_standard(folder):
     return folder
 
 
-def train(folder, model="detector", labels=None, out=None, seed=0, **settings):
-    labels = labels or folder / ("train.csv" if model == "detector" else "train-tags.csv")
-    settings = QUICK[model] | settings
-    return tempoloc.train(folder / "train", labels, out, model=model, step=STEP, settings=settings, seed=seed)
+def labels_for(model, folder):
+    return folder / ("train.csv" if MODELS[model].labels == "times" else "train-tags.csv")
+
+
+def train(folder, model="detector", labels=None, out=None, seed=0, resume=False, device="cpu", **settings):
+    options = {"model": model, "step": STEP, "seed": seed, "resume": resume, "device": device}
+    labels = labels or labels_for(model, folder)
+    return tempoloc.train(folder / "train", labels, out, settings=QUICK[model] | settings, **options)
 
 
 def score(model, folder, iou=0.5):
     ranked = tempoloc.predict(model, folder / "test", all=True)
     return tempoloc.evaluate(ranked, folder / "test.csv", iou=[iou]).average_map
-
-
-def write_frames(path, frames, times_s, codec="libx264", layout="yuv420p", rotation=0, options=None):
-    """Encode grey `frames` to be shown at `times_s`."""
-    with av.open(str(path), "w", options=options or {}) as container:
-        stream = container.add_stream(codec, rate=20)
-        stream.height, stream.width = frames[0].shape
-        stream.pix_fmt = layout
-        if np.ptp(np.diff(times_s, prepend=times_s[0] - 0.05)) > 1e-6:
-            stream.codec_context.time_base = Fraction(1, 1000)
-        if rotation:
-            stream.set_display_rotation(rotation)
-        for pixels, time_s in zip(frames, times_s, strict=True):
-            frame = av.VideoFrame.from_ndarray(pixels, format="gray")
-            frame.pts, frame.time_base = round(1000 * time_s), Fraction(1, 1000)
-            container.mux(stream.encode(frame))
-        container.mux(stream.encode())
-    return path

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import manual
 import numpy as np
 import planted
 import pytest
@@ -94,7 +95,7 @@ def test_tags_choose_the_weak_model_and_the_output_says_what_thresholds_rest_on(
         (f"{TRAIN} --out new --set step=0", "--step"),
         (f"{TRAIN} --out new --set lr=1e30", "loss is not finite on a batch of train"),
         (f"{TRAIN} --out new --model yolo", "Choose from: detector"),
-        (f"{TRAIN} --out new --preset thumos14", "--model with one of: bs-wtal, dgam"),
+        (f"{TRAIN} --out new --preset thumos14", "--model with one of: bs-wtal, dgam, ssad, gtad"),
         ("train train --labels train-tags.csv --step 0.5 --out new --model detector", "needs times"),
         ("check test --labels train.csv --step 0.5", "no input is called 'train0'"),
         ("predict test test --out events.csv", "not a model"),
@@ -144,9 +145,8 @@ def test_the_demo_runs_from_raw_video_and_its_model_takes_extracted_features(com
     scores = json.loads(command("evaluate tempoloc-demo/events.csv --labels tempoloc-demo/test.csv --json").out)
     assert scores["mAP"]["0.5"] > 0.85
 
-    manual = (Path(__file__).parents[1] / "docs/commands.md").read_text(encoding="utf-8")
     with contextlib.chdir("tempoloc-demo"):
-        exec(manual.partition("```python")[2].partition("```")[0], example := {})
+        exec(manual.example("commands.md"), example := {})
     assert len(example["ranked"]) == 3
 
     command("extract tempoloc-demo/test --out features --backbone motion --step 0.2")

@@ -111,7 +111,7 @@ def test_spans_end_with_the_video_not_with_its_last_step():
 
 
 def test_pooling_averages_a_last_short_step():
-    example = Example.unlabelled(np.arange(7, dtype=np.uint8)[:, None] + 200, 3, pool=3)
+    example = Example("v", np.arange(7, dtype=np.uint8)[:, None] + 200, 3, np.ones(1), Spans.join([]), pool=3)
     assert example.read(0, 9).ravel().tolist() == [201, 204, 206]
 
 

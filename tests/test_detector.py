@@ -9,7 +9,7 @@ import tempoloc
 from tempoloc.core.example import Example
 from tempoloc.core.features import Stream
 from tempoloc.core.spans import Spans
-from tempoloc.engine.batches import batches
+from tempoloc.engine.batches import feed
 from tempoloc.engine.split import split
 from tempoloc.localizers.anchor_free.losses import assign
 from tempoloc.localizers.anchor_free.network import points
@@ -89,7 +89,7 @@ def test_every_span_is_assigned_a_point(start, length, levels):
 
 @pytest.mark.parametrize(("short", "long"), [(2, 5), (4, 60), (10, 900), (3000, 9000)])
 def test_crops_hold_long_actions_and_pooling_spares_short_ones(short, long):
-    videos = [Example.unlabelled(None, 50_000, 1)] * 5
+    videos = [Example("v", None, 50_000, np.ones(1), Spans.join([]))] * 5
     settings = sized(np.repeat([short, long], 20), videos, [Stream("f", (8,))], {})
     assert short / settings["pool"] >= min(short, 4)
     assert 2 * long / settings["pool"] <= settings["crop"] <= 1024
@@ -99,7 +99,7 @@ def test_crops_hold_long_actions_and_pooling_spares_short_ones(short, long):
 def test_stretched_crops_keep_spans_on_their_features(seed):
     clock = np.arange(300, dtype=np.float32)[:, None] + 0.5
     spans = Spans(np.array([[140.25, 150.5]]), np.zeros(1, int), np.ones(1))
-    batch = next(batches(Crops(4, 64, 0.3), [Example("v", clock, 300, np.ones(1), spans)], np.random.default_rng(seed)))
+    batch = feed(Crops(4, 64, 0.3), [Example("v", clock, 300, np.ones(1), spans)], [seed])(0)
     for clip, found in zip(batch.features[..., 0].numpy(), batch.spans, strict=True):
         for edge, true in zip(found.bounds.ravel(), spans.bounds.ravel(), strict=False):
             if 0.5 < edge < 63.5:

@@ -1,6 +1,10 @@
+import json
+
 import numpy as np
+import planted
 import pytest
 
+import tempoloc
 from tempoloc import TempolocError
 from tempoloc.core.features import Features, Stream
 from tempoloc.core.timegrid import TimeGrid
@@ -39,7 +43,7 @@ def test_unusable_arrays_are_named(tmp_path, array, message):
 def test_our_own_file_keeps_everything_and_refuses_damage_and_newer_formats(tmp_path, monkeypatch):
     path, streams = tmp_path / "a.safetensors", (Stream("map", (1, 1, 3)), Stream("rest", (1,)))
     features = Features(VALUES, streams, TimeGrid(0.1, 6, 0.57), "motion/1")
-    files.write_features(features, path)
+    files.write_features(features, [VALUES[:4], VALUES[4:]], np.float16, path)
     back = files.read_features(path)
     assert (back.streams, back.grid, back.extractor) == (streams, features.grid, "motion/1")
     np.testing.assert_array_equal(back.values[1:3], VALUES[1:3])
@@ -49,9 +53,27 @@ def test_our_own_file_keeps_everything_and_refuses_damage_and_newer_formats(tmp_
         files.read_features(path)
     with monkeypatch.context() as patch:
         patch.setattr(files, "FORMAT_VERSION", 2)
-        files.write_features(features, path)
+        files.write_features(features, [VALUES[:4], VALUES[4:]], np.float16, path)
     with pytest.raises(TempolocError, match="newer"):
         files.read_features(path)
+
+
+def test_bmns_csv_features_are_spread_over_each_videos_duration(tmp_path):
+    (tmp_path / "in").mkdir()
+    database = {}
+    for i in range(8):
+        rows = planted.features(32, [(8 + i, 16 + i, "dig")], np.random.default_rng(i))
+        headings = ",".join(f"f{column}" for column in range(12))
+        np.savetxt(tmp_path / f"in/v_id{i}.csv", rows, delimiter=",", header=headings, comments="")
+        dig = {"label": "dig", "segment": [(8 + i) * (1 + i), (16 + i) * (1 + i)]}
+        database[f"id{i}"] = {"duration": 32 * (1 + i), "annotations": [dig]}
+    (labels := tmp_path / "labels.json").write_text(json.dumps({"database": database}))
+    model = tempoloc.train(tmp_path / "in", labels, model="bmn", settings={"steps": 80, "resize": True, "crop": 32})
+    with pytest.raises(TempolocError, match="--durations"):
+        tempoloc.predict(model, tmp_path / "in")
+    found = tempoloc.predict(model, tmp_path / "in", durations=labels, all=True)
+    assert found["v_id3"].duration_s == 128
+    assert tempoloc.evaluate(found, labels, iou=[0.7]).average_map > 0.9
 
 
 def test_rgb_and_flow_folders_make_two_streams(tmp_path):

@@ -1,13 +1,13 @@
 import json
+from datetime import time, timedelta
 
+import openpyxl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from tempoloc import TempolocError, read_labels
-from tempoloc.core.prediction import Prediction
-from tempoloc.core.segments import Event, Segments
-from tempoloc.formats import write_predictions
+from tempoloc.core.segments import Event
 from tempoloc.formats.numbers import Numbers
 
 CLEAN = "video,start,end,label\ncafé,1.5,75.25,dig\ncafé,80,81,rear\nquiet,,,\ntagged,,,dig\n"
@@ -63,21 +63,28 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, content):
         (CLEAN + ",1,2,dig", "line 6: the video's name is missing"),
         (CLEAN + "a,1,two,dig", "line 6: 'two' is not a number"),
         (CLEAN + "a,1,1e999,dig", "line 6: times and scores must be finite"),
-        (CLEAN + "a,1,0:0:1:12,dig", "line 6: .* is not a time"),
+        (CLEAN + "a,1,0:61:12,dig", "line 6: .* is not a time"),
         (CLEAN + "a,1,2,Dig", "line 6: the class 'Dig' is spelled 'dig' at line 2"),
         (CLEAN + "a,1,5,2,5,dig", "line 6: there are more cells"),
         (CLEAN + 'a,1,2,"dig\nb,1,2,dig\n', "quote"),
         ("video;start;end;label\na;1;1,234;dig", "line 2: '1,234' could be 1.234 or 1234"),
-        ("video,start_frame,end_frame,label\na,1,2,dig", "counts frames"),
+        ("video,start_frame,end_frame,label\na,1,2,dig", "--fps"),
         ("video,t0,t1,label\na,1,2,dig", "no 'start' column"),
-        ("video,start,duration,label\na,1,2,dig", "no 'end' column"),
+        ("video,time,label,status\na,1,dig,START\na,2,dig,STOP\na,3,dig,START", "line 4: this START"),
+        ("video,time,label,status\na,2,dig,STOP", "line 2: this STOP"),
         ("video,start,end,end,label\na,1,2,3,dig", "two columns are called 'end'"),
-        ("video,start,end,label,score\na,1,2,dig,0.5\nb,1,2,dig,", "line 3: 'b' has a segment with no score"),
     ],
 )
 def test_a_doubtful_table_is_refused_with_its_line(tmp_path, content, message):
     with pytest.raises(TempolocError, match=message):
         read(tmp_path, content)
+
+
+def test_predictions_all_have_a_score_but_corrected_ones_need_not(tmp_path):
+    content = "video,start,end,label,score\na,1,2,dig,0.5\nb,1,2,dig,"
+    assert read(tmp_path, content).records["a"].segments.scores is None
+    with pytest.raises(TempolocError, match="line 3: 'b' has a segment with no score"):
+        read(tmp_path, content, predictions=True)
 
 
 def test_accents_composed_or_not_make_one_class(tmp_path):
@@ -108,21 +115,43 @@ def test_every_spelling_of_a_time(ms):
         assert Numbers([cell, neighbour]).seconds(cell) == pytest.approx(seconds)
 
 
-words = st.text("ab é=+-@'\",;|<>", min_size=1, max_size=6).filter(lambda s: s == " ".join(s.split()) and s != "-")
+@pytest.mark.parametrize(
+    ("content", "options"),
+    [
+        ("video,start,duration,label\na,1,1.5,dig", {}),
+        ("video,start_frame,stop_frame,label\na,10,25,dig", {"fps": 10}),
+        ("video,start frame,end frame,fps,label\na,20,50,20,dig", {}),
+        ("video,start,end,label\na,00:00:01:00,00:00:02:05,dig", {"fps": 10}),
+        ("File,Time,Behavior,Status\na.MP4,2.5,dig,STOP\na.MP4,1,dig,START", {}),
+        ("id,t0,t1,verb\na,1000,2500,dig", {"columns": "video=id,start=t0:ms,end=t1:ms,label=verb"}),
+        ("start,end,label\n1,2.5,dig", {"video": "a"}),
+    ],
+)
+def test_other_ways_to_write_one_event(tmp_path, content, options):
+    assert meaning(read(tmp_path, content, **options)) == {"a": ([Event(1, 2.5, "dig")], set())}
 
 
-@given(st.dictionaries(words, st.lists(st.tuples(st.integers(0, 10**7), words), max_size=3), min_size=1, max_size=3))
-def test_predictions_survive_every_format(tmp_path_factory, videos):
-    events = {v: [Event(ms / 1000, ms / 1000 + 1, label, 0.25) for ms, label in rows] for v, rows in videos.items()}
-    for suffix in ("csv", "tsv", "json"):
-        path = tmp_path_factory.getbasetemp() / f"round-trip.{suffix}"
-        write_predictions({video: Prediction(Segments.of(found)) for video, found in events.items()}, path)
-        assert {video: list(r.segments) for video, r in read_labels(path).records.items()} == events
+def test_a_workbook_with_a_title_clock_cells_and_a_sheet_of_notes(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["Mice"], [], ["Video", "Start", "End", "Label"], ["café", 1.5, time(0, 1, 15, 250_000), "dig"]):
+        book.active.append(row)
+    for row in (["café", 80, timedelta(seconds=81), "rear"], ["quiet"], ["tagged", None, None, "dig"]):
+        book.active.append(row)
+    book.create_sheet("notes").append(["Scored in May"])
+    book.save(tmp_path / "labels.xlsx")
+    assert meaning(read_labels(tmp_path / "labels.xlsx")) == MEANING
 
 
-def test_a_formula_stays_text_in_a_spreadsheet(tmp_path):
-    write_predictions({"@a": Prediction(Segments.of([Event(0, 1, "=1+1", 1)]))}, tmp_path / "out.csv")
-    assert (tmp_path / "out.csv").read_text().splitlines()[1] == "'@a,0.0,1.0,'=1+1,1"
+@pytest.mark.parametrize("cell", ["dig;rear", '"dig, rear"', "dig|rear", "\"['dig', 'rear']\""])
+def test_tags_as_a_list(tmp_path, cell):
+    assert meaning(read(tmp_path, f"video,label\na,{cell}\n")) == {"a": ([], {"dig", "rear"})}
+
+
+def test_folders_named_by_class_are_tags(tmp_path):
+    for name in ("dig/a.mp4", "rear/b.MOV"):
+        (tmp_path / name).parent.mkdir()
+        (tmp_path / name).touch()
+    assert meaning(read_labels(tmp_path)) == {"dig/a": ([], {"dig"}), "rear/b": ([], {"rear"})}
 
 
 def test_activitynet_labels(tmp_path):

@@ -4,7 +4,8 @@ import torch
 from scipy import signal
 
 from tempoloc.core.features import Stream
-from tempoloc.layers.lowpass import MIN_CUTOFF, LowPassHalving
+from tempoloc.layers import LowPassHalving
+from tempoloc.layers.cutoff import MIN_CUTOFF
 from tempoloc.layers.optim import orthogonalised
 from tempoloc.layers.stem import MapEmbedding, Standardise
 from tempoloc.layers.temporal import moving_average, neighbours

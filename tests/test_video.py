@@ -2,21 +2,11 @@ import av
 import cv2
 import numpy as np
 import pytest
-import torch
-from planted import write_frames
-from transformers import Dinov2Config, Dinov2Model
+from footage import NUMBERED, TIMES_S, panning, write_frames
 
 import tempoloc
 from tempoloc import TempolocError
-from tempoloc.backbones import dino, motion
-from tempoloc.engine import extraction
-from tempoloc.formats.features import read_features
 from tempoloc.video.decode import Sampler
-
-TIMES_S = np.arange(40) / 20
-#: Frame i has the brightness 6 i, so a picture tells which frame it is.
-NUMBERED = [np.full((48, 64), 6 * i, np.uint8) for i in range(40)]
-TEXTURE = cv2.resize(np.random.default_rng(0).integers(255, size=(18, 48), dtype=np.uint8), (192, 72))
 
 
 def shown(path, step_s):
@@ -32,6 +22,7 @@ def shown(path, step_s):
         ("late.mkv", "libx264", "yuv420p10le", 3),
         ("a.avi", "libx264", "yuv420p", 0),
         ("a.avi", "mjpeg", "yuvj420p", 0),
+        ("hdr.MOV", "libx265", "yuv420p10le", 0),
         ("a.webm", "libvpx-vp9", "yuv420p", 0),
     ],
 )
@@ -82,14 +73,10 @@ def test_rotation_is_applied(tmp_path):
     assert frame.aspect == 0.75
 
 
-def panning(path, options=None):
-    return write_frames(path, [TEXTURE[:, 2 * i : 2 * i + 96].copy() for i in range(40)], TIMES_S, options=options)
-
-
 def test_bad_videos_are_named_and_the_others_finished(tmp_path):
     videos = tmp_path / "videos"
     videos.mkdir()
-    whole = panning(videos / "good.mp4", {"movflags": "faststart"}).read_bytes()
+    whole = panning(videos / "good.mp4", options={"movflags": "faststart"}).read_bytes()
     (videos / "cut.mp4").write_bytes(whole[: len(whole) * 3 // 4])
     (videos / "empty.mp4").touch()
     (videos / "list.mp4").write_text("ffconcat version 1.0\nfile good.mp4\n")
@@ -99,74 +86,93 @@ def test_bad_videos_are_named_and_the_others_finished(tmp_path):
     assert [path.stem for path in (tmp_path / "out").iterdir()] == ["good"]
 
 
-def extracted(path, backbone="motion", step=0.05):
-    (file,) = tempoloc.extract(path, path.parent / "out", backbone=backbone, step=step).values()
-    return read_features(file).values[:].astype(np.float32)
-
-
-def test_motion_tells_the_camera_from_what_moves(tmp_path):
-    rows = extracted(panning(tmp_path / "pan.mp4"))[1:]
-    np.testing.assert_allclose(np.median(np.sinh(rows[:, -2:]) / 4, axis=0), [-2, 0], atol=0.1)
-    assert np.median(np.abs(rows[:, 768:2304])) < 0.3
-
-    frames = [TEXTURE[:, :96].copy() for _ in range(40)]
-    for i, frame in enumerate(frames):
-        frame[i : i + 30, 60:90] = TEXTURE[:30, 150:180]
-    down = np.sinh(extracted(write_frames(tmp_path / "box.mp4", frames, TIMES_S))[10, 1536:2304].reshape(24, 32)) / 4
-    assert down[6:11, 23:27].mean() == pytest.approx(1, abs=0.3)
-    assert abs(down[:, :12]).mean() < 0.1
-
-
-def test_chunks_do_not_change_motion(tmp_path, monkeypatch):
-    whole = extracted(panning(tmp_path / "a.mp4"))
-    monkeypatch.setenv("TEMPOLOC_CACHE", str(tmp_path / "other"))
-    monkeypatch.setattr(motion, "CHUNK", 7)
-    np.testing.assert_array_equal(extracted(tmp_path / "a.mp4"), whole)
-
-
-def test_the_cache_goes_by_content_and_settings(tmp_path, monkeypatch):
-    decoded = []
-    monkeypatch.setattr(extraction, "Sampler", lambda path, *rest: decoded.append(path.stem) or Sampler(path, *rest))
-    first = extracted(panning(tmp_path / "a.mp4"))
-    np.testing.assert_array_equal(extracted((tmp_path / "a.mp4").rename(tmp_path / "b.mp4")), first)
-    assert decoded == ["a"]
-    assert len(extracted(tmp_path / "b.mp4", step=0.1)) == 20
-    for entry in (tmp_path / "cache/features").iterdir():
-        entry.write_bytes(entry.read_bytes()[:100])
-    np.testing.assert_array_equal(extracted(tmp_path / "b.mp4"), first)
-    assert len(extracted(write_frames(tmp_path / "b.mp4", NUMBERED[:9], TIMES_S[:9]))) == 9
-
-
-def test_appearance_is_interpolated_between_encoded_frames(tmp_path, monkeypatch):
-    torch.manual_seed(0)
-    network = Dinov2Model(Dinov2Config(hidden_size=8, num_hidden_layers=1, num_attention_heads=1, patch_size=14))
-    monkeypatch.setattr(dino, "load", lambda: dino.Dino(network))
-    monkeypatch.setattr(dino, "_BATCH", 1)
-    monkeypatch.setattr(dino, "_BLOCK", 1)
-    rows = extracted(write_frames(tmp_path / "a.mp4", NUMBERED, TIMES_S), "dino-motion")[:, :16]
-    picture = list(Sampler(tmp_path / "a.mp4", 0.05))[24].pixels(154, 112, "rgb24")
-    pixels = (torch.tensor(picture) / 255 - torch.tensor([0.485, 0.456, 0.406])) / torch.tensor([0.229, 0.224, 0.225])
-    np.testing.assert_allclose(
-        rows[24, :8], network(pixels.permute(2, 0, 1)[None]).pooler_output[0].detach(), atol=2e-3
-    )
-    np.testing.assert_allclose(rows[18], 0.75 * rows[16] + 0.25 * rows[24], atol=2e-3)
-
-
-def test_appearance_favours_the_patch_that_changes():
-    tokens = torch.ones(5, 1 + 20, 3)
-    tokens[2, 7] = 11
-    assert dino.described(tokens)[:, 3].tolist() == pytest.approx([1, 1, 11, 1, 1], abs=0.01)
+def test_frames_without_timestamps_follow_the_frame_rate(tmp_path):
+    assert shown(write_frames(tmp_path / "a.h264", NUMBERED, TIMES_S), 0.5)[0] == [5, 15, 25, 35]
 
 
 @pytest.mark.parametrize(
-    ("fps", "action_s", "video_s", "step_s"),
+    ("name", "codec", "layout"),
     [
-        (25, [0.1, 0.2], 3, 0.04),
-        (30, [0.5, 0.5, 4], 6, 0.1),
-        (25, [600], 3600, 0.24),
-        (1, [2], 99, 1),
-        (25, [], 3, 0.04),
+        ("a.mkv", "libx264", "yuv420p"),
+        ("a.avi", "mjpeg", "yuvj420p"),
+        ("a.ts", "libx264", "yuv420p"),
+        ("a.webm", "libvpx-vp9", "yuv420p"),
     ],
 )
-def test_the_step_follows_from_the_labels(fps, action_s, video_s, step_s):
-    assert extraction.step_for(1 / fps, np.array(action_s), np.array([video_s])) == step_s
+@pytest.mark.parametrize("kept", [0.5, 0.97])
+def test_a_truncated_video_never_passes_as_whole(tmp_path, name, codec, layout, kept):
+    whole = panning(path := tmp_path / name, codec, layout=layout).read_bytes()
+    path.write_bytes(whole[: int(kept * len(whole))])
+    with pytest.raises(TempolocError, match="cut short"):
+        shown(path, 0.5)
+
+
+def test_a_file_with_only_sound_says_so(tmp_path):
+    with av.open(str(tmp_path / "a.mp4"), "w") as container:
+        sound = container.add_stream("aac", rate=8000, layout="mono")
+        silence = av.AudioFrame.from_ndarray(np.zeros((1, 8000), np.float32), "fltp", "mono")
+        silence.sample_rate, silence.pts = 8000, 0
+        container.mux([*sound.encode(silence), *sound.encode()])
+    with pytest.raises(TempolocError, match="only sound"):
+        shown(tmp_path / "a.mp4", 1)
+
+
+def scene(actions, length=120):
+    """A ball that swells or shakes; `actions` are (first frame, last frame + 1, class)."""
+    doing, frames = {at: (label, at - a) for a, b, label in actions for at in range(a, b)}, []
+    for at in range(length):
+        label, since = doing.get(at, ("", 0))
+        x, radius = 48 + 12 * np.sin(since) * (label == "shake"), 10 + 12 * abs(np.sin(since / 3)) * (label == "swell")
+        frames.append(cv2.circle(np.full((72, 96), 60, np.uint8), (round(x), 30), round(radius), 220, -1, cv2.LINE_AA))
+    return frames
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    folder, rng, rows = tmp_path_factory.mktemp("scenes"), np.random.default_rng(0), ["video,start,end,label"]
+    for i in range(8):
+        starts = zip(rng.integers((5, 60), (30, 90)).tolist(), rng.permutation(["shake", "swell"]), strict=True)
+        actions = [(at, at + int(rng.integers(15, 26)), label) for at, label in starts]
+        write_frames(folder / f"v{i}.mp4", scene(actions), np.arange(120) / 20)
+        rows += [f"v{i},{a / 20},{b / 20},{label}" for a, b, label in actions]
+    (folder / "labels.csv").write_text("\n".join(rows))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TEMPOLOC_CACHE", str(folder / ".cache"))
+        settings = {"steps": 120, "members": 1, "width": 24, "batch": 4}
+        return tempoloc.train(folder, folder / "labels.csv", backbone="motion", step=0.1, settings=settings)
+
+
+SCENE, SCENE_S = scene([(20, 40, "swell"), (70, 90, "shake")]), np.arange(120) / 20
+
+
+def test_one_scene_gives_the_same_events_however_it_was_saved(model, tmp_path):
+    (folder := tmp_path / "día 1" / "cage").mkdir(parents=True)
+    uneven = [at for at in range(120) if at > 15 or at % 5 == 0]
+    write_frames(folder / "plain.MP4", SCENE, SCENE_S)
+    write_frames(folder / "turned.mov", [np.rot90(f, -1) for f in SCENE], SCENE_S, rotation=90)
+    write_frames(folder / "uneven.mp4", [SCENE[at] for at in uneven], SCENE_S[uneven])
+    write_frames(folder / "late.ts", SCENE, SCENE_S + 9)
+    write_frames(folder / "bare.h264", SCENE, SCENE_S)
+    write_frames(folder / "squeezed.mp4", [cv2.resize(f, (64, 72)) for f in SCENE], SCENE_S, pixel_aspect=1.5)
+    write_frames(folder / "odd.webm", [cv2.resize(f, (131, 99)) for f in SCENE], SCENE_S, "libvpx-vp9")
+    write_frames(folder / "deep.mkv", SCENE, SCENE_S, "libx265", "yuv420p10le")
+    write_frames(folder / "jpeg.avi", SCENE, SCENE_S, "mjpeg", "yuvj420p")
+    halves = SCENE[:55], [cv2.resize(f, (192, 144)) for f in SCENE[55:]]
+    parts = [write_frames(tmp_path / "part.ts", half, SCENE_S[: len(half)]).read_bytes() for half in halves]
+    (folder / "resized.ts").write_bytes(b"".join(parts))
+    found = tempoloc.predict(model, folder.parent)
+    wanted = [pytest.approx(event, abs=0.15) for event in ((1, 2, "swell"), (3.5, 4.5, "shake"))]
+    assert len(found) == 10
+    assert {name: [event[:3] for event in own.segments] for name, own in found.items()} == dict.fromkeys(found, wanted)
+    assert next(iter(Sampler(folder / "squeezed.mp4", 1))).size == (96, 72)
+
+
+def test_each_event_is_cut_to_a_video_of_its_own(model, tmp_path):
+    video = write_frames(tmp_path / "a.mp4", SCENE, SCENE_S)
+    events = tempoloc.predict(model, video, clips=tmp_path / "clips")["a"].segments
+    assert len(events) == len(list((tmp_path / "clips").rglob("*.mp4"))) == 2
+    for start_s, end_s, label, _ in events:
+        (clip,) = (tmp_path / "clips" / label).iterdir()
+        frames = [frame.pixels(96, 72, "gray") for frame, _ in Sampler(clip, 1).frames()]
+        wanted = SCENE[int(20 * start_s + 0.02) : int(np.ceil(20 * end_s - 0.02))]
+        assert np.abs(np.subtract(frames, wanted, dtype=int)).mean() < 3

@@ -6,11 +6,12 @@ import pytest
 import torch
 
 import tempoloc
+from tempoloc.core.curves import contrasting_runs
 from tempoloc.core.example import Example
 from tempoloc.core.features import Stream
 from tempoloc.core.spans import Spans
-from tempoloc.engine.batches import batches
-from tempoloc.localizers.anchor_free.tagger import class_curves, proposals, tag_losses
+from tempoloc.engine.batches import feed
+from tempoloc.localizers.anchor_free.tagger import class_curves, tag_losses
 from tempoloc.localizers.anchor_free.weak import Weak
 from tempoloc.localizers.base import Slots, Videos
 
@@ -32,14 +33,14 @@ def test_tag_losses_equal_their_formulas_on_padded_videos():
 def test_the_best_proposal_assumes_no_share_of_action(outside, inside, bounds):
     logits = np.full((40, 1, 2, 1), float(outside))
     logits[slice(*bounds)] = inside
-    assert proposals(class_curves(logits)).best(1).bounds.tolist() == [bounds]
+    assert contrasting_runs(class_curves(logits)).best(1).bounds.tolist() == [bounds]
 
 
 @pytest.mark.parametrize("sampling", [Videos(2, 64, 0.2), Slots(2, 16)])
 def test_a_weak_batch_holds_no_times_and_is_bounded(sampling):
     spans = Spans(np.array([[1.0, 4]]), np.zeros(1, int), np.ones(1))
     example = Example("v", np.arange(5000.0)[:, None], 5000, np.ones(1, np.float32), spans)
-    batch = next(batches(sampling, [example], np.random.default_rng(0)))
+    batch = feed(sampling, [example], [0])(0)
     assert batch.spans is None
     assert batch.features.shape[1] <= 64
     assert batch.features.min() < 500 < 4500 < batch.features.max()

@@ -94,7 +94,7 @@ def predict(
     chosen = _chosen(find_inputs(inputs), only, subset, reading)
     if clips is not None and (features := [str(entry.path) for entry in chosen.values() if not entry.is_video]):
         raise TempolocError(f"--clips cuts videos, and these inputs are features: {some(features)}.")
-    if out is None and place().count > 1:
+    if out is None and place().size > 1:
         raise TempolocError("Several processes join their predictions in a file. Name one with `out`.")
 
     requests = _requests(trained, chosen, spans, scores, durations, reading)
@@ -160,7 +160,7 @@ def _requests(
         raise TempolocError(
             "This model's features have a step of their own. Leave out --durations."
             if durations
-            else "This model learned from features spread over each video. Give a file of their durations with --durations."
+            else "This model learned from features spread over each video. Give their durations with --durations."
         )
     if durations is not None:
         for name, record in each(read_labels(durations), "duration", "duration_s").items():

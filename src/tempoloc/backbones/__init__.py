@@ -97,12 +97,13 @@ def backbone_of(fingerprint: str, weights: PathLike | None) -> Backbone:
     backbone = next((b for b in (*BACKBONES.values(), _HUB) if f"{b.name}/{b.version}" == known), None)
     if backbone is None:
         raise TempolocError(f"This tempoloc cannot extract '{fingerprint}' features. Upgrade it.")
-    backbone = replace(backbone, options=dict(parse_qsl(options)), weights=weights and str(weights))
+    backbone = replace(backbone, options=dict(parse_qsl(options)), weights=str(weights) if weights else None)
     if "sha256" in backbone.options and not (
         weights and Path(weights).is_dir() and _checksum(weights) == backbone.options["sha256"]
     ):
         raise TempolocError(
-            f"The weights of this model's backbone are not in {weights}, or have changed. Give their folder with --weights."
+            f"The weights of this model's backbone are not in {weights}, or have changed. "
+            "Give their folder with --weights."
         )
     return backbone
 

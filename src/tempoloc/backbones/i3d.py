@@ -2,6 +2,7 @@
 
 import pickle
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -86,7 +87,7 @@ class I3d(Encoder):
         return torch.cat([self.rgb(rgb / 127.5 - 1), self.flow((flow / _FLOW_BOUND).clamp(-1, 1))], dim=1)
 
     def start(self, step_s: float) -> GroupPass:
-        finder = (
+        finder: Any = (
             cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
             if self.method == "dis"
             else cv2.optflow.DualTVL1OpticalFlow.create()
@@ -96,7 +97,8 @@ class I3d(Encoder):
         def picture(frame: Frame) -> np.ndarray:
             """The flow is that which led to this frame."""
             nonlocal previous
-            rgb = frame.pixels(*(round(side * SIDE / min(frame.size)) for side in frame.size), "rgb24")
+            width, height = (round(side * SIDE / min(frame.size)) for side in frame.size)
+            rgb = frame.pixels(width, height, "rgb24")
             grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
             pair, previous = (grey if previous is None else previous, grey), grey
             return np.dstack([rgb, *pair] if self.method == "torch" else [rgb, finder.calc(*pair, None)])

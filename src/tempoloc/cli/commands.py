@@ -326,14 +326,13 @@ def extract(
         step: Seconds per row. By default the backbone's own, or 0.1.
     """
     share_among(processes)
-    print(
-        f"Wrote {len(tempoloc.extract(videos, out, step=step, device=device, **vars(extraction)))} feature files to {out}."
-    )
+    paths = tempoloc.extract(videos, out, step=step, device=device, **vars(extraction))
+    print(f"Wrote {len(paths)} feature files to {out}.")
 
 
 @app.command(sort_key=9)
 def export(model: Path, /, *, out: Path) -> None:
-    """Export a model to ONNX: features in, scored candidates out.
+    """Export a model's network to ONNX, with its classes, step and thresholds.
 
     Args:
         model: A folder that `train` wrote.

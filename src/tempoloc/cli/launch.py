@@ -24,7 +24,7 @@ def share_among(processes: int) -> None:
     """Returns only in a process that is to do the work itself."""
     if not 1 <= processes <= MOST_PROCESSES:
         raise TempolocError(f"--processes is from 1 to {MOST_PROCESSES}, so it cannot be {processes}.")
-    if processes == 1 or place().count > 1:
+    if processes == 1 or place().size > 1:
         return
     from torch.distributed import run
     from torch.distributed.elastic.multiprocessing.api import SignalException

@@ -49,9 +49,7 @@ def training(card: Card, folder: Path) -> None:
         if validation.on == "times":
             print(f"Validation on {count} held-out videos, in %: AP over tIoU 0.3 to 0.7, precision and recall at 0.5.")
         elif validation.on == "clips":
-            print(
-                f"Validation on the clips of {count} held-out videos, in %. The last row's recall is the top-1 accuracy."
-            )
+            print(f"Validation on the clips of {count} held-out videos, in %. The recall of all is top-1 accuracy.")
         else:
             print(f"Validation on the tags of {count} held-out videos, in %. Too few have times, so the thresholds")
             print("come from tags, and these figures say whether a class is found in a video, not when.")
@@ -105,9 +103,8 @@ def findings(found: Mapping[str, Prediction], out: Path) -> None:
 def converted(dataset: Dataset, out: Path) -> None:
     records = dataset.records.values()
     segments, tags = sum(len(record.segments) for record in records), sum(len(record.untimed) for record in records)
-    print(
-        f"Wrote {segments} segments{f' and {tags} tags' * bool(tags)} of {len(dataset.classes)} classes in {len(records)} videos to {out}."
-    )
+    what = f"{segments} segments" + f" and {tags} tags" * bool(tags)
+    print(f"Wrote {what} of {len(dataset.classes)} classes in {len(records)} videos to {out}.")
 
 
 def written(paths: Iterable[Path]) -> None:

@@ -38,7 +38,7 @@ class Record:
 
     @staticmethod
     def of(prediction: Prediction) -> Record:
-        media = prediction.video and str(prediction.video.absolute())
+        media = str(prediction.video.absolute()) if prediction.video else None
         return Record(
             prediction.segments,
             duration_s=prediction.duration_s,

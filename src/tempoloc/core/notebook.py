@@ -23,9 +23,11 @@ def timeline(title: str, segments: Segments, duration_s: float | None) -> str:
     parts.append(f'<path d="M{_NAMES} {base}H{_WIDTH}" stroke="currentColor" opacity="0.4"/>')
     for share, anchor in ((0, "start"), (0.5, "middle"), (1, "end")):
         parts.append(
-            f'<text x="{_NAMES + share * end_s * scale:.0f}" y="{base + 14}" text-anchor="{anchor}">{share * end_s:.1f} s</text>'
+            f'<text x="{_NAMES + share * end_s * scale:.0f}" y="{base + 14}" text-anchor="{anchor}">'
+            f"{share * end_s:.1f} s</text>"
         )
     return (
-        f'<div><b>{html.escape(title)}</b> {len(segments)} segments<br><svg viewBox="0 0 {_WIDTH} {base + 20}" width="{_WIDTH}" '
+        f"<div><b>{html.escape(title)}</b> {len(segments)} segments<br>"
+        f'<svg viewBox="0 0 {_WIDTH} {base + 20}" width="{_WIDTH}" '
         f'style="max-width:100%;font:12px sans-serif" fill="currentColor">{"".join(parts)}</svg></div>'
     )

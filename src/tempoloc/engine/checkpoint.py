@@ -77,7 +77,7 @@ class Checkpoints:
                 about = json.loads(file.metadata()["tempoloc"])
                 if about["format_version"] > FORMAT_VERSION:
                     raise TempolocError(
-                        f"{self.path} is from a newer tempoloc (format {about['format_version']}). Upgrade to resume it."
+                        f"{self.path} is from a newer tempoloc (format {about['format_version']}). Upgrade first."
                     )
                 require_same(self.job, about["job"], self.path.parent)
                 parts: dict[str, dict[str, torch.Tensor]] = {}
@@ -115,7 +115,7 @@ class Checkpoints:
                 raise KeyboardInterrupt
             self._stopping = True
 
-        gently = self.path and place().count == 1 and threading.current_thread() is threading.main_thread()
+        gently = self.path and place().size == 1 and threading.current_thread() is threading.main_thread()
         before = {number: signal.signal(number, note) for number in (signal.SIGINT, signal.SIGTERM) if gently}
         try:
             yield

@@ -48,7 +48,7 @@ class Learner:
         ]
         self.averages = [averages[parameter] for parameter in self.parameters] if averages else []
         self.losses: nn.Module = _Losses(phase, self.parameters)
-        if place().count > 1:
+        if place().size > 1:
             self.losses = DistributedDataParallel(self.losses, find_unused_parameters=True)
 
     def teach(self, examples: Sequence[Example]) -> None:

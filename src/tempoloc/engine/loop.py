@@ -115,7 +115,7 @@ class Trainer:
             losses = done.setdefault(index, [])
             losses += [active[index].learn(step) for step in epoch[len(losses) : len(losses) + count]]
 
-        spare = torch.get_num_threads() == 1 and self.model.device.type == "cpu" and place().count == 1
+        spare = torch.get_num_threads() == 1 and self.model.device.type == "cpu" and place().size == 1
         workers = min(len(active), cores()) if spare and all(one.phase.independent for one in active.values()) else 1
         with ThreadPoolExecutor(workers, initializer=torch.set_num_threads, initargs=(1,)) as pool:
             for group in [list(active)] if workers > 1 else [[index] for index in active]:

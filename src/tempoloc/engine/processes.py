@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 class Place(NamedTuple):
     rank: int
-    count: int
+    size: int
 
 
 def place() -> Place:

@@ -20,7 +20,7 @@ _PATIENCE = timedelta(days=7)
 @contextmanager
 def team() -> Iterator[None]:
     """Inside this, the processes can reach each other. With one process it does nothing, and needs no torch."""
-    if place().count == 1:
+    if place().size == 1:
         yield
         return
     import torch.distributed as dist
@@ -45,7 +45,7 @@ def _has_cuda() -> bool:
 
 def gathered(value: Any) -> list[Any]:
     """Every process's `value`, in order of rank. It travels as JSON, since torch's own way is a pickle."""
-    if (count := place().count) == 1:
+    if (count := place().size) == 1:
         return [value]
     import torch
     import torch.distributed as dist

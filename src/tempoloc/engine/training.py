@@ -156,7 +156,7 @@ def _validated(card: Card, at: Position) -> Card:
 
 def _for_hardware(device: torch.device, given: Mapping[str, Any]) -> dict[str, Any]:
     """A shard for each process; and on a GPU, bfloat16. On a CPU it gains little at these sizes."""
-    count = place().count
+    count = place().size
     if given.get("shards", count) % count:
         raise TempolocError(f"--set shards={given['shards']} cannot be shared evenly by {count} processes.")
     return ({"shards": count} if count > 1 else {}) | (

@@ -61,7 +61,7 @@ def _read_video(name: str, about: dict[str, Any], curves: dict[str, Any] | None,
             if "segment" not in entry and entry.keys() <= {"label", "label_id", "score"}:
                 collector.tag(video, label, place, score)
                 continue
-            start, end = entry["segment"] if isinstance(entry["segment"], list) else ()
+            start, end = entry["segment"] if isinstance(entry["segment"], list) else []
             collector.event(video, float(start), float(end), label, score, place)
         except (KeyError, TypeError, ValueError, OverflowError, AttributeError) as error:
             raise collector.error(place, f"write it as {_SHAPE}, in seconds.") from error

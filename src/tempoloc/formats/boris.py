@@ -107,8 +107,8 @@ def write(dataset: Dataset, path: Path) -> dict[Path, bytes]:
     now = datetime.now().replace(microsecond=0).isoformat()
     observations = {name: _observation(name, record, lasting, now) for name, record in dataset.records.items()}
     subjects = sorted({event[1] for about in observations.values() for event in about["events"]} - {""})
-    unset = {"key": "", "description": ""}
-    ethogram = [
+    unset: dict[str, Any] = {"key": "", "description": ""}
+    ethogram: list[dict[str, Any]] = [
         unset
         | {"type": "State event" if label in lasting else "Point event", "code": label, "modifiers": {}}
         | {"color": "", "category": "", "excluded": "", "coding map": ""}
@@ -133,7 +133,8 @@ def write(dataset: Dataset, path: Path) -> dict[Path, bytes]:
 
 
 def _observation(name: str, record: Record, lasting: set[str], now: str) -> dict[str, Any]:
-    events, media = [], record.media or name
+    events: list[list[Any]] = []
+    media = record.media or name
     for lane, (start_s, end_s, label, score) in in_lanes(record.segments, gap_s=5e-4):
         subject = f"overlap {lane + 1}" if lane else ""
         events.append([start_s, subject, label, "", "" if score is None else f"score {score:.6g}"])

@@ -10,7 +10,7 @@ THUMOS_LIST = "detclasslist.txt"
 
 
 def read_list(path: Path) -> dict[str, str]:
-    names = {}
+    names: dict[str, str] = {}
     for number, line in enumerate(decode(read_bytes(path)).splitlines(), 1):
         if len(parts := line.split(maxsplit=1)) == 1:
             raise TempolocError(f"{path}, line {number}: write a class's id, a space, and its name.")

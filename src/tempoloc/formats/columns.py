@@ -186,6 +186,7 @@ class Table:
         return self._values(role, parse, plain=seconds_per(column.unit) == 1 and not column.counts_frames)
 
 
-def _nothing(cell: str) -> None:
+def _nothing(cell: str) -> float | None:
     if cell:
         raise ValueError(cell)
+    return None

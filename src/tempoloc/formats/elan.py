@@ -66,7 +66,7 @@ def _bounds(root: Element) -> dict[str, tuple[float, float]]:
     times = {
         slot.attrib["TIME_SLOT_ID"]: float(slot.attrib["TIME_VALUE"]) for slot in slots if "TIME_VALUE" in slot.attrib
     }
-    bounds = {}
+    bounds: dict[str, tuple[float, float]] = {}
     for tier in root.iterfind("TIER"):
         pairs = {
             a.attrib["ANNOTATION_ID"]: (a.attrib["TIME_SLOT_REF1"], a.attrib["TIME_SLOT_REF2"])

@@ -17,7 +17,7 @@ from tempoloc.core.timegrid import TimeGrid
 
 FORMAT_VERSION = 1
 SUFFIX = ".safetensors"
-_TYPES = {"F16": np.dtype("<f2"), "U8": np.dtype("u1")}
+_TYPES: dict[str, np.dtype] = {"F16": np.dtype("<f2"), "U8": np.dtype("u1")}
 
 
 @dataclass(frozen=True)

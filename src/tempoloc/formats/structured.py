@@ -38,9 +38,8 @@ def parse_xml(data: bytes | str, collector: Collector) -> Element:
 
     depth = 0
     try:
-        for event, element in iterparse(
-            io.StringIO(decode(data) if isinstance(data, bytes) else data), ("start", "end")
-        ):  # noqa: B007
+        parser = iterparse(io.StringIO(decode(data) if isinstance(data, bytes) else data), ("start", "end"))
+        for event, _ in parser:
             depth += 1 if event == "start" else -1
             if depth > MAX_DEPTH:
                 raise TempolocError(f"{collector.path} is nested over the limit of {MAX_DEPTH} levels.")
@@ -50,7 +49,7 @@ def parse_xml(data: bytes | str, collector: Collector) -> Element:
         raise collector.error(
             f"line {error.position[0]}", f"this is not valid XML: {str(error).partition(':')[0]}."
         ) from error
-    return element
+    return parser.root
 
 
 @contextmanager

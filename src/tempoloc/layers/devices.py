@@ -20,7 +20,7 @@ def device_named(name: str) -> torch.device:
         raise TempolocError(f"There is no device '{name}': torch finds {counts[kind]} of that kind. Use --device auto.")
     if kind != "cuda":
         return torch.device(kind)
-    return torch.device(kind, int(number or os.environ.get("LOCAL_RANK", 0)) % counts[kind])
+    return torch.device(kind, int(number or os.environ.get("LOCAL_RANK", "0")) % counts[kind])
 
 
 def has_bfloat16(device: torch.device) -> bool:

@@ -116,7 +116,7 @@ class _Banded(torch.autograd.Function):
         return _product(windows, kernels, len(x))
 
     @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, Tensor, None]:  # type: ignore[override]
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, Tensor, None]:
         windows, kernels = (saved.to(gradient.dtype) for saved in ctx.saved_tensors)
         (outputs, inputs, taps), right = kernels.shape, kernels.shape[2] - 1 - ctx.left
         around = _windows(gradient, right, ctx.left)

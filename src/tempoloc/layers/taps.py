@@ -9,13 +9,13 @@ from torch import Tensor
 
 
 class _Bags(NamedTuple):
-    index: Tensor
+    sources: Tensor
     offsets: Tensor
     weights: Tensor
 
     def sums(self, rows: Tensor) -> Tensor:
         weights = self.weights.to(rows.dtype)
-        return F.embedding_bag(self.index, rows.detach(), self.offsets, mode="sum", per_sample_weights=weights)
+        return F.embedding_bag(self.sources, rows.detach(), self.offsets, mode="sum", per_sample_weights=weights)
 
 
 class _Sum(torch.autograd.Function):
@@ -27,7 +27,7 @@ class _Sum(torch.autograd.Function):
         return table.bags(batch, rows.device, transposed=False).sums(rows)
 
     @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:  # type: ignore[override]
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
         return ctx.table.bags(ctx.batch, gradient.device, transposed=True).sums(gradient.contiguous()), None, None
 
 
@@ -68,7 +68,8 @@ class TapTable:
             offsets = np.searchsorted(outputs[order], np.arange(height)) + len(order) * clips
             with torch.inference_mode(False):
                 self._bags[batch, device, transposed] = _Bags(
-                    *(torch.tensor(numbers.ravel(), dtype=torch.int32, device=device) for numbers in (index, offsets)),
+                    torch.tensor(index.ravel(), dtype=torch.int32, device=device),
+                    torch.tensor(offsets.ravel(), dtype=torch.int32, device=device),
                     torch.tensor(np.tile(self.weights[order], batch), device=device),
                 )
         return self._bags[batch, device, transposed]

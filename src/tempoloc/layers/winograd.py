@@ -32,7 +32,7 @@ def prepared(weight: Tensor) -> Tensor:
 
 def convolved(x: Tensor, kernels: Tensor, bias: Tensor) -> Tensor:
     """(N, inputs, T, height, width), channels last -> the same with `outputs`, padded with zeros to keep its size."""
-    clips, channels, length, height, width = x.shape
+    channels, length, height, width = x.shape[1:]
     padded = F.pad(x.permute(2, 0, 3, 4, 1), (0, 0, 1, 1 + -width % 4, 1, 1 + -height % 4))
     tiles = padded.unfold(2, 6, 4).unfold(3, 6, 4).permute(5, 6, 0, 1, 2, 3, 4)
     rows = (_IN @ tiles.reshape(36, -1)).view(36, -1, channels)

@@ -97,9 +97,7 @@ class Batch(NamedTuple):
     slots: Tensor | None = None
 
     def to(self, device: torch.device) -> Batch:
-        return self._replace(
-            **{name: part.to(device) for name, part in self._asdict().items() if isinstance(part, Tensor)}
-        )
+        return self._make(part.to(device) if isinstance(part, Tensor) else part for part in self)
 
 
 def warm_cosine(progress: float) -> float:
@@ -188,6 +186,16 @@ class Model(nn.Module, ABC, Generic[C]):
     @abstractmethod
     def window(self) -> Window | Resized | Clips | None:
         """How prediction reads a video; None for whole and as it is."""
+
+    @property
+    def longest_input(self) -> int | None:
+        """The most steps of a video that the network can take at once, if there is a limit."""
+        return None
+
+    @property
+    def constants(self) -> dict[str, Tensor]:
+        """What decoding needs beside the outputs, each with a batch axis. An exported graph gives these too."""
+        return {}
 
     @property
     def device(self) -> torch.device:

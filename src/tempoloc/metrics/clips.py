@@ -30,7 +30,7 @@ def clip_scores(found: Mapping[str, Record], truth: Mapping[str, Record]) -> Cli
 
 
 def _clips(record: Record, predicted: Record) -> Iterator[tuple[set[str], list[tuple[str, float]]]]:
-    """Each clip's labels, and its candidates. A span's are the segments that fit it best, with an IoU of 0.5 or more."""
+    """Each clip's labels, and its candidates. A span's are the segments that fit it best, from an IoU of 0.5."""
     segments = predicted.segments
     scores = np.ones(len(segments)) if segments.scores is None else segments.scores
     if record.untimed:

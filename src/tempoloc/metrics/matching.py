@@ -120,7 +120,7 @@ def match(sides: Sides, ious: Sequence[float], by_truth: bool = False) -> dict[s
 
 def touching(segments: Flat, regions: Flat) -> np.ndarray:
     """Which of `segments` overlap one of the `regions` of their video."""
-    # Complex numbers sort by video, then by time. Such a region has begun by a segment's end, and not ended by its start.
+    # Complex numbers sort by video, then by time. A region that overlaps has begun, and has not ended before.
     begun = np.searchsorted(
         np.sort(regions.video + 1j * regions.bounds[:, 0]), segments.video + 1j * segments.bounds[:, 1]
     )

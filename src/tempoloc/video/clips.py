@@ -29,13 +29,13 @@ def recording(path: Path, fps: float) -> Iterator[Show]:
         stream = container.add_stream(
             "libx264", rate=Fraction(fps).limit_denominator(1001), options={"preset": "veryfast"}
         )
-        stream.codec_context.time_base = _TICK
+        stream.cctx.time_base = _TICK
         last = -1
 
         def show(pixels: np.ndarray, time_s: float) -> None:
             nonlocal last
             if last < 0:
-                stream.height, stream.width = pixels.shape[:2]
+                stream.cctx.height, stream.cctx.width = pixels.shape[:2]
             frame = av.VideoFrame.from_ndarray(pixels, format="rgb24")
             last = max(last + 1, round(time_s / _TICK))
             frame.pts, frame.time_base = last, _TICK
@@ -72,7 +72,8 @@ def _cut(video: Path, fps: float, cuts: Iterable[tuple[float, float, Path]]) -> 
                 own = everything.enter_context(ExitStack())
                 running.append((start_s, end_s, own, own.enter_context(recording(path, fps))))
             if running:
-                pixels = frame.pixels(*(size + size % 2 for size in frame.size), "rgb24")
+                width, height = (size + size % 2 for size in frame.size)
+                pixels = frame.pixels(width, height, "rgb24")
             for start_s, end_s, own, show in running:
                 show(pixels, since_s - start_s)
                 if end_s <= until_s + 1e-3:

@@ -39,14 +39,14 @@ def opened(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream, VideoIn
     try:
         if not path.stat().st_size:
             raise TempolocError(f"{path} is empty. Copy it again, or remove it.")
-        with av.open(f"file:{path}", container_options=options, metadata_errors="replace") as container:
+        with av.open(f"file:{path}", container_options=options) as container:
             streams = [s for s in container.streams.video if not s.disposition & av.stream.Disposition.attached_pic]
             if not streams:
                 raise TempolocError(
                     f"{path} holds no video{', only sound' * bool(container.streams.audio)}. Remove it from the inputs."
                 )
             stream = streams[0]
-            if stream.codec_context is None:
+            if stream.cctx is None:
                 raise TempolocError(f"{path} has a codec that FFmpeg cannot decode. Export it as H.264.")
             if is_cut_short(path, container.format.name, stream):
                 raise TempolocError(f"{path} is cut short: the end of the file is missing. Copy it again.")
@@ -54,7 +54,9 @@ def opened(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream, VideoIn
                 duration_s = float(stream.duration * stream.time_base)
             else:
                 duration_s = (container.duration or 0) / av.time_base
-            frame_s = float(1 / (stream.average_rate or stream.guessed_rate or 25))
+            # A bare stream's average rate is FFmpeg's default, and only its codec knows the true one.
+            bare = container.format.flags & av.format.Flags.no_timestamps.value
+            frame_s = float(1 / ((not bare and stream.average_rate) or stream.guessed_rate or 25))
             yield container, stream, VideoInfo(duration_s, frame_s)
     except (av.FFmpegError, OSError) as error:
         raise TempolocError(
@@ -98,11 +100,11 @@ class Sampler:
         with opened(self.path) as (container, stream, info):
             # Made-up timestamps follow the order of decoding, which in AVI is not that of showing.
             container.flags &= ~cast(int, Flags.gen_pts.value)
-            stream.thread_type, stream.thread_count = "AUTO", self.threads
+            stream.cctx.thread_type, stream.cctx.thread_count = "AUTO", self.threads
             view, shown, origin_s, time_s, other_end_s = None, None, 0.0, -info.frame_s, 0.0
             count, damaged_s = 0, []
             for packet in container.demux():
-                if packet.stream.index != stream.index:
+                if packet.stream_index != stream.index:
                     if packet.pts is not None:
                         other_end_s = max(other_end_s, float(packet.pts * packet.time_base))
                     continue

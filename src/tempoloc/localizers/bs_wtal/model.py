@@ -105,9 +105,15 @@ class BsWtal(Model[BsWtalConfig]):
             )
         return phases
 
+    @property
+    def constants(self) -> dict[str, Tensor]:
+        return {
+            "bias": torch.stack([p for name, p in self.named_parameters() if name.endswith("classifier.bias")])[None]
+        }
+
     def decode(self, outputs: Mapping[str, np.ndarray], length: int) -> Decoded:
-        bias = torch.stack([p for name, p in self.named_parameters() if name.endswith("classifier.bias")])
-        return decode(outputs["attention"], outputs["tcam"], bias.detach().cpu().numpy(), self.config)
+        bias = self.constants["bias"][0].detach().cpu().numpy()
+        return decode(outputs["attention"], outputs["tcam"], bias, self.config)
 
     @property
     def averaged(self) -> bool:

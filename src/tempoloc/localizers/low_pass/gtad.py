@@ -39,7 +39,9 @@ def similar(x: Tensor, mask: Tensor) -> Tensor:
     """(B, T, C) -> (B, T, 3): for each step, the real steps nearest to it in features, itself included."""
     x = x.detach().float()
     closeness = 2 * x @ x.mT - x.square().sum(-1)[:, None]
-    return torch.where(mask.mT > 0, closeness, -torch.inf).topk(_NEAREST).indices
+    # A video of under three steps must take padding too, and takes the same on every runtime.
+    far = -1e30 * (1 + torch.arange(x.shape[1], device=x.device))
+    return torch.where(mask.mT > 0, closeness, far).topk(_NEAREST).indices
 
 
 def _taken(x: Tensor, steps: Tensor) -> Tensor:

@@ -76,6 +76,10 @@ class Host(Model[H]):
         return self.config.average
 
     @property
+    def longest_input(self) -> int | None:
+        return None if self.config.resize else self.config.crop
+
+    @property
     def window(self) -> Window | Resized:
         batch, crop = self.config.batch, self.config.crop
         return Resized(batch, crop) if self.config.resize else Window(crop - 2 * (crop // 4), crop // 4)

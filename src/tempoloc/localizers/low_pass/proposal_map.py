@@ -6,6 +6,7 @@ Cells that are no proposal still pass their biases on to their neighbours, so a 
 """
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -63,7 +64,8 @@ class ProposalMap(nn.Module):
     """Two logits for each proposal: its IoU with an action, and whether that is high.
 
     `grid` (rows, columns, 2) has each cell's start and end step, or zeros if it is no proposal.
-    `parts` cuts the input into runs of channels, each with its number of bins. `bounds` lists the proposals in the order of the output.
+    `parts` cuts the input into runs of channels, each with its number of bins.
+    `bounds` lists the proposals in the order of the output.
     """
 
     def __init__(
@@ -79,7 +81,7 @@ class ProposalMap(nn.Module):
         valid = grid[..., 1] > grid[..., 0]
         self.sizes, bins = [size for size, _ in parts], sum(count for _, count in parts)
         self.bounds, self.hidden = grid[valid], hidden
-        cells = [valid]
+        cells: list[Any] = [valid]
         for _ in range(2):
             cells.insert(0, sliding_window_view(np.pad(cells[0], kernel // 2), (kernel, kernel)).any(axis=(2, 3)))
         proposal, step, part, weight = (array.ravel() for array in np.broadcast_arrays(*sampler(self.bounds)))

@@ -16,7 +16,7 @@ from tempoloc.core.intervals import iou
 from tempoloc.core.nms import hard_nms
 from tempoloc.core.spans import Spans
 from tempoloc.layers.chance import uniform
-from tempoloc.layers.cutoff import unit_gain
+from tempoloc.layers.cutoff import Cutoff, unit_gain
 from tempoloc.layers.pooling import LowPassPooling
 from tempoloc.layers.temporal import TemporalConv
 from tempoloc.localizers.base import Decoded
@@ -37,8 +37,8 @@ class SsadConfig(HostConfig):
     base: int = Field(64, ge=1, le=4096, description="Channels in the base layers")
     width: int = Field(96, ge=1, le=4096, description="Channels in the anchor layers")
     halve: bool = Field(False, description="Max-pool in the base, so that the finest cell is 4 steps and not 2")
-    negatives: float = Field(1, gt=0, description="Background anchors in the loss, for each positive one")
-    beta: float = Field(0.003, gt=0, description="Where the boundary loss turns from square to linear, in windows")
+    negatives: float = Field(8, gt=0, description="Background anchors in the loss, for each positive one")
+    balance: bool = Field(True, description="Short actions count as much as long ones; if off, the losses are GTAN's")
     nms: float = Field(0.2, ge=0, le=1, description="IoU above which the weaker detection is dropped")
 
     @model_validator(mode="after")
@@ -109,7 +109,7 @@ class Ssad(Host[SsadConfig]):
     Settings = SsadConfig
     presets: ClassVar[dict[str, dict[str, Any]]] = {
         "thumos14": PLAIN
-        | {"step": 4 / 30, "crop": 128, "halve": True, "base": 512, "width": 1024, "beta": 1}
+        | {"step": 4 / 30, "crop": 128, "halve": True, "base": 512, "width": 1024, "balance": False, "negatives": 1}
         | {"epochs": 30, "batch": 16, "lr": 1e-4, "drops": (1,)}
     }
 
@@ -121,6 +121,11 @@ class Ssad(Host[SsadConfig]):
         for module in self.modules():
             if isinstance(module, TemporalConv):
                 nn.init.xavier_uniform_(module.weight)
+        for module in self.modules():
+            if isinstance(module, Cutoff):
+                # A filter that starts half closed blurs the finest level, and then closes for good.
+                nn.init.zeros_(module.conv.weight)
+                nn.init.constant_(module.conv.bias, 2)
 
     @classmethod
     def defaults(
@@ -155,6 +160,7 @@ class Ssad(Host[SsadConfig]):
         logits, overlap, bounds = outputs["logits"], outputs["overlap"].sigmoid(), outputs["bounds"]
         found = bounds.detach().cpu().numpy()
         best, true, wanted = np.zeros(overlap.shape), np.zeros(found.shape), np.zeros(logits.shape)
+        weights = np.zeros(overlap.shape)
         for clip, own in enumerate(spans):
             if len(own):
                 ious = iou(found[clip, :, None], own.bounds)
@@ -163,19 +169,25 @@ class Ssad(Host[SsadConfig]):
                 matched = (ious == best[clip, :, None]) & ((ious > 0.5) | (ious == ious.max(axis=0))) & (ious > 0)
                 anchor, action = matched.nonzero()
                 wanted[clip, anchor, own.classes[action]] = 1
+                weights[clip, anchor] = 1 / matched.sum(axis=0)[action] if self.config.balance else 1
         wanted[..., -1] = ~wanted.any(axis=-1)
         target = logits.new_tensor(wanted / wanted.sum(axis=-1, keepdims=True))
         positive = target[..., -1] == 0
+        weight = logits.new_tensor(weights * np.count_nonzero(weights) / max(weights.sum(), 1e-9))
         hard = ~positive & (overlap > 0.5)
         more = (self.config.negatives * positive.sum().clamp(min=len(spans)) - hard.sum()) / (~positive).sum()
         chosen = positive | hard | (uniform(overlap, *overlap.shape) < more)
-        errors = (bounds - bounds.new_tensor(true))[positive] / self.config.crop
-        distance = F.smooth_l1_loss(errors, torch.zeros_like(errors), reduction="sum", beta=self.config.beta)
-        share = chosen / chosen.sum().clamp(min=1)
+        share = torch.where(positive, weight, chosen) / chosen.sum().clamp(min=1)
+
+        aims = bounds.new_tensor(true)[positive]
+        if self.config.balance:
+            distances = 0.1 * (bounds[positive] - aims).abs() / aims.diff().clamp(min=1)
+        else:
+            distances = F.smooth_l1_loss(bounds[positive] / self.config.crop, aims / self.config.crop, reduction="none")
         return {
             "class": -((target * logits.log_softmax(-1)).sum(-1) * share).sum(),
             "overlap": 10 * (F.smooth_l1_loss(overlap, overlap.new_tensor(best), reduction="none") * share).sum(),
-            "bounds": 10 * distance / positive.sum().clamp(min=1),
+            "bounds": 10 * (distances.sum(1) * weight[positive]).sum() / positive.sum().clamp(min=1),
         }
 
     def decode(self, outputs: Mapping[str, np.ndarray], length: int) -> Decoded:

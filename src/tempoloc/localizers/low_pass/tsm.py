@@ -20,6 +20,7 @@ from tempoloc.layers.pretrained import IMAGENET, from_hub
 from tempoloc.localizers.base import Batch, Clips, Decoded, Model, Phase
 from tempoloc.localizers.low_pass.recipe import PUBLISHED, Recipe, Shares, scheduled
 
+_SMALL = "microsoft/resnet-18"
 _LAYOUT = ("embedding_size", "hidden_sizes", "depths", "layer_type", "downsample_in_bottleneck")
 #: The pixels that a fitted schedule passes through the network: five to ten minutes of one core.
 _BUDGET = 1.6e8
@@ -41,7 +42,7 @@ _PUBLISHED = (
 
 class TsmConfig(Recipe):
     lr: float = Field(4e-3, gt=0, description="Peak learning rate")
-    weights: str = Field("microsoft/resnet-18", description="A pretrained ResNet of transformers: a hub id or a folder")
+    weights: str = Field(_SMALL, description="A pretrained ResNet of transformers: a hub id or a folder")
     layout: dict[str, Any] = Field({}, description="That ResNet's sizes, which are read from it")
     stages: int = Field(3, ge=1, le=4, description="How many of its four stages are used")
     frames: int = Field(8, ge=1, le=64, description="Frames from each clip")
@@ -92,7 +93,7 @@ class Tsm(Model[TsmConfig]):
     ) -> dict[str, Any]:
         from transformers import ResNetConfig
 
-        pretrained = from_hub(ResNetConfig, given.get("weights", TsmConfig().weights), model_type="resnet")
+        pretrained = from_hub(ResNetConfig, given.get("weights", _SMALL), model_type="resnet")
         lengths = Spans.join([example.spans for example in examples]).lengths
         frames, batch = given.get("frames") or int(np.clip(np.median(lengths) - 1, 4, 8)), given.get("batch", 16)
         clips, (height, width, _) = float(np.clip(2 * len(lengths), 2400, 1e6)), streams[0].shape

@@ -97,6 +97,10 @@ class TwoStage(Host[S]):
         outputs, length = self.propose(x, padded), features.shape[1]
         return outputs | {"edges": outputs["edges"][:, :length], "frames": self.classifier(x, padded)[:, :length]}
 
+    @property
+    def constants(self) -> dict[str, Tensor]:
+        return {"bounds": torch.tensor(self.map.bounds)[None]}
+
     def losses(self, outputs: dict[str, Tensor], mask: Tensor, spans: list[Spans]) -> dict[str, Tensor]:
         bounds, steps, logits = self.map.bounds, np.arange(mask.shape[1])[:, None, None], outputs["map"]
         ious = logits.new_tensor(np.stack([iou(own.bounds[:, None], bounds).max(axis=0, initial=0) for own in spans]))

@@ -1,0 +1,27 @@
+"""`export`: a model for onnxruntime and its kin."""
+
+from importlib.util import find_spec
+from pathlib import Path
+
+from tempoloc.core.errors import TempolocError
+from tempoloc.core.files import PathLike, atomic, require_writable
+from tempoloc.engine.export import as_onnx
+from tempoloc.engine.trained import TrainedModel, load_model
+from tempoloc.localizers import model_named
+
+
+def export(model: PathLike | TrainedModel, out: PathLike) -> Path:
+    """Write the network of a model that works on features to the ONNX file `out`, and return its path."""
+    path = Path(out)
+    if path.suffix.lower() != ".onnx":
+        raise TempolocError(f"`export` writes ONNX, so {path} must end in .onnx.")
+    if not find_spec("onnxscript"):
+        raise TempolocError("`export` needs tempoloc's extra 'onnx': pip install onnx onnxscript onnxruntime")
+    require_writable(path, folder=False)
+    trained = model if isinstance(model, TrainedModel) else load_model(Path(model))
+    if model_named(trained.card.model).backbone:
+        raise TempolocError(f"The model '{trained.card.model}' reads pictures. Only models on features are exported.")
+    content = as_onnx(trained.on("cpu"))
+    with atomic(path) as draft:
+        draft.write_bytes(content)
+    return path

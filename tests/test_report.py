@@ -1,0 +1,138 @@
+"""The report, in a real browser. Without Chromium or Chrome on the PATH, those tests are skipped."""
+
+import csv
+import shutil
+
+import numpy as np
+import planted
+import pytest
+from footage import TEXTURE, write_frames
+from playwright.sync_api import expect, sync_playwright
+
+import tempoloc
+from tempoloc.core.prediction import Prediction, Predictions
+from tempoloc.core.segments import Event, Segments
+
+MARKUP = "</script><img src=x onerror=alert(1)>"
+VIDEO = "a #1 <i>&%20"
+FOUND = f"""video,start,end,label,score
+{VIDEO},1,2,dig,0.9
+{VIDEO},3,4,{MARKUP},0.6
+{VIDEO},5,5.5,dig,0.3
+b,0,7200,dig,0.8
+"""
+LABELS = f"video,start,end,label\n{VIDEO},1,2,dig\n{VIDEO},3,4,dig\nb,0,7000,dig\nb,7100,7101,{MARKUP}\n"
+QUIET = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    if program is None:
+        pytest.skip("no Chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=QUIET)
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a page from disk. By the end, it must have raised no error and asked for nothing but files."""
+    page, problems = browser.new_page(), []
+    page.on("console", lambda message: message.type == "error" and problems.append(message.text))
+    page.on("pageerror", lambda error: problems.append(error))
+    page.on("dialog", lambda dialog: problems.append(dialog))
+    page.on("request", lambda request: request.url.startswith(("file:", "data:", "blob:")) or problems.append(request))
+    yield lambda path: page.goto(path.as_uri()) and page
+    page.close()
+    assert problems == []
+
+
+@pytest.fixture
+def files(tmp_path):
+    (tmp_path / "work/videos").mkdir(parents=True)
+    write_frames(tmp_path / f"work/videos/{VIDEO}.mp4", [TEXTURE] * 120, np.arange(120) / 20)
+    (tmp_path / "found.csv").write_text(FOUND)
+    (tmp_path / "labels.csv").write_text(LABELS)
+    return tmp_path
+
+
+@pytest.fixture
+def page(visit, files):
+    tempoloc.report(
+        files / "found.csv", files / "work/r.html", videos=files / "work/videos", labels=files / "labels.csv"
+    )
+    return visit((files / "work").rename(files / "moved") / "r.html")
+
+
+def figure(page, name):
+    return page.locator(f"#figures div:has(dt:text-is('{name}')) dd")
+
+
+def test_clicking_an_event_plays_it_and_keys_step_on(page):
+    box = page.evaluate("boxes.find((box) => box.side === found && box.row === 1)")
+    page.locator("#timeline").click(position={"x": box["x"] + 5, "y": box["y"] + 5})
+    expect(page.locator("#chosen")).to_contain_text(f"{MARKUP}, 0:03.0 to 0:04.0")
+    expect(page.locator("#player")).to_have_js_property("paused", False)
+    expect(page.locator("#player")).to_have_js_property("paused", True)
+    assert page.evaluate("[player.played.start(0), player.currentTime]") == pytest.approx([3, 4], abs=0.6)
+    page.keyboard.press("ArrowRight")
+    expect(page.locator("#chosen")).to_contain_text("dig, 0:05.0")
+    page.keyboard.press("ArrowRight")
+    expect(page.locator("#video-name")).to_have_text("b")
+    expect(page.locator("#no-video")).to_be_visible()
+    page.keyboard.press("+")
+    assert page.evaluate("view.to - view.from") == pytest.approx(3600, rel=0.05)
+
+
+def test_the_slider_and_the_filter_change_the_counts_and_the_timeline(page):
+    expect(figure(page, "Precision")).to_have_text("50.0%")
+    page.locator("#threshold").fill("0.5")
+    expect(figure(page, "Events")).to_have_text("3")
+    page.locator("#classes button", has_text="script").click()
+    expect(figure(page, "Precision")).to_have_text("100.0%")
+    expect(figure(page, "Recall")).to_have_text("66.7%")
+    assert page.evaluate("boxes.filter((box) => box.side === found).length") == 1
+
+
+def test_each_kind_of_error_leads_to_its_examples_and_markup_stays_text(page):
+    assert page.locator("#errors b").all_inner_texts() == ["2", "0", "1", "0", "1", "2"]
+    page.locator("#errors button", has_text="Wrong class").click()
+    expect(page.locator("#examples .name")).to_have_text([f"{MARKUP} in {VIDEO}"])
+    assert page.locator("img, i").count() == 0
+    page.set_viewport_size({"width": 375, "height": 700})
+    page.wait_for_timeout(100)
+    assert page.evaluate("document.documentElement.scrollWidth") == 375
+
+
+def test_without_labels_there_is_a_time_budget_on_the_page_and_as_csv(visit, files):
+    path, budget = tempoloc.report(files / "found.csv", files / "r.html")
+    page = visit(path)
+    with page.expect_download() as download:
+        page.locator("#download").click()
+    for file in (budget, download.value.path()):
+        rows = list(csv.reader(file.read_text(encoding="utf-8-sig").splitlines()))
+        assert [list(map(float, row[2:6])) for row in rows if row[:2] == [VIDEO, "dig"]] == [[2, 1.5, 0.75, 1]]
+    expect(page.locator("#budget tbody tr")).to_have_count(3)
+    expect(page.locator("#analysis")).to_be_hidden()
+
+
+def test_a_video_that_the_browser_cannot_play_keeps_its_timeline(visit, files):
+    write_frames(files / "b.avi", [TEXTURE] * 3, np.arange(3) / 20, "mjpeg", "yuvj420p")
+    page = visit(tempoloc.report(files / "found.csv", files / "r.html", videos=files / "b.avi")[0])
+    page.keyboard.press("n")
+    expect(page.locator("#no-video")).to_contain_text("cannot play")
+    assert page.evaluate("boxes.length") == 1
+
+
+def test_a_trainings_report_has_curves_losses_and_cutoffs(visit, data, tmp_path):
+    planted.train(data, out=tmp_path / "model", steps=30)
+    page = visit(tmp_path / "model/report.html")
+    expect(figure(page, "Videos")).to_have_text("6")
+    expect(page.locator("#losses svg").first).to_be_visible()
+    expect(page.locator("#cutoffs")).to_contain_text("groom")
+    assert page.evaluate("bytesOf(videos[0].curves.attention).length") >= 60
+
+
+def test_a_notebook_shows_a_timeline_whose_labels_stay_text():
+    shown = Predictions({"<u>": Prediction(Segments.of([Event(1, 2, MARKUP, 0.5)]), 10)})._repr_html_()
+    assert (shown.count("<rect"), "<img" in shown, "<u>" in shown) == (1, False, False)
