@@ -9,12 +9,12 @@ log-normal curve with a median of 2.5 minutes. The tests use the plain forms her
 
 import argparse
 import json
-import time
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
+from measuring import race
 from scipy.ndimage import gaussian_filter1d
 
 from tempoloc.core.example import Example
@@ -119,12 +119,7 @@ def main():
         forms["bfloat16"] = lambda: our_gradients(bf16, batch)
     else:
         print("bfloat16: not timed, as this CPU has no instructions for it")
-    best_s, results = dict.fromkeys(forms, np.inf), {}
-    for _ in range(arguments.repeats):
-        for name, form in forms.items():
-            began_s = time.process_time()
-            results[name] = form()
-            best_s[name] = min(best_s[name], time.process_time() - began_s)
+    best_s, results = (dict(zip(forms, part, strict=True)) for part in race([*forms.values()], arguments.repeats))
     for name, found in results.items():
         error = max(float((a - b).abs().max()) for a, b in zip(found, results["plain"], strict=True))
         print(f"{name}: {best_s[name]:.2f} CPU s, {best_s['plain'] / best_s[name]:.2f}x, gradient error {error:.1e}")

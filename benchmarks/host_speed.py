@@ -7,13 +7,13 @@ Each figure is the least CPU time of a few turns, in which the two forms alterna
 
 import resource
 import sys
-import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 
 import numpy as np
 import textbook
 import torch
+from measuring import race
 
 from tempoloc.core.features import Stream
 from tempoloc.core.nms import Gate, soft_nms
@@ -23,17 +23,6 @@ from tempoloc.localizers import MODELS
 from tempoloc.localizers.base import Batch
 
 SPANS = Spans(np.array([[20.0, 45], [60, 70]]), np.array([0, 1]), np.ones(2))
-
-
-def race(forms, turns):
-    """Each form's least CPU seconds, and its result."""
-    best_s, results = [np.inf] * len(forms), [None] * len(forms)
-    for _ in range(turns):
-        for index, form in enumerate(forms):
-            began_s = time.process_time()
-            results[index] = form()
-            best_s[index] = min(best_s[index], time.process_time() - began_s)
-    return best_s, results
 
 
 def compare(name, plain, ours, turns=2):

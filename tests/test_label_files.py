@@ -72,6 +72,7 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, content):
         ("video,t0,t1,label\na,1,2,dig", "no 'start' column"),
         ("video,time,label,status\na,1,dig,START\na,2,dig,STOP\na,3,dig,START", "line 4: this START"),
         ("video,time,label,status\na,2,dig,STOP", "line 2: this STOP"),
+        ("video,time,label,status\na,1,dig,START\na,2,Dig,STOP", "line 3: the class 'Dig' is spelled"),
         ("video,start,end,end,label\na,1,2,3,dig", "two columns are called 'end'"),
     ],
 )
@@ -122,7 +123,7 @@ def test_every_spelling_of_a_time(ms):
         ("video,start_frame,stop_frame,label\na,10,25,dig", {"fps": 10}),
         ("video,start frame,end frame,fps,label\na,20,50,20,dig", {}),
         ("video,start,end,label\na,00:00:01:00,00:00:02:05,dig", {"fps": 10}),
-        ("File,Time,Behavior,Status\na.MP4,2.5,dig,STOP\na.MP4,1,dig,START", {}),
+        ("File,Time,Behavior,Status\na.mp4,2.5,dig ,STOP\na.MP4,1,dig,START", {}),
         ("id,t0,t1,verb\na,1000,2500,dig", {"columns": "video=id,start=t0:ms,end=t1:ms,label=verb"}),
         ("start,end,label\n1,2.5,dig", {"video": "a"}),
     ],

@@ -59,7 +59,7 @@ def test_boris_pairs_events_within_each_subject(tmp_path):
     [
         (
             "Observation id,Source,Media duration (s),Subject,Behavior,Behavior type,Start (s),Stop (s)\n"
-            "day,player #1:a.mp4;b.mp4,10.000;10.000,x,jump,POINT,3,3\n"
+            "day,player\xa0#1:a.mp4;b.mp4,10.000;10.000,x,jump,POINT,3,3\n"
             "day,player #1:a.mp4;b.mp4,10.000;10.000,x,dig,STATE,8,12\n",
             False,
         ),
@@ -111,12 +111,16 @@ def test_label_studio_counts_frames_from_1_at_a_rate_that_must_be_known(tmp_path
     assert events(path, fps=10) == {"a": [(1, 2.5, "dig")], "quiet": []}
     with pytest.raises(TempolocError, match="--fps"):
         read_labels(path)
+    result |= {"type": "videorectangle", "value": {}}
+    with pytest.raises(TempolocError, match="only videorectangle results"):
+        read_labels(written(path, tasks))
 
 
 @pytest.mark.parametrize(
     "content",
     [
         "1.000000\t2.500000\tdig in\n\\\t100\t900\n",
+        '"1.0"\t"2.5"\t"dig in"\n',
         "1,0\t2,5\tdig in\r\n",
         "background\n" * 2 + "dig in\n" * 3 + "background\n",
         "Frame\tPhase\n0\tbackground\n2\tdig in\n5\tbackground\n",

@@ -111,7 +111,9 @@ def test_without_labels_there_is_a_time_budget_on_the_page_and_as_csv(visit, fil
         page.locator("#download").click()
     for file in (budget, download.value.path()):
         rows = list(csv.reader(file.read_text(encoding="utf-8-sig").splitlines()))
-        assert [list(map(float, row[2:6])) for row in rows if row[:2] == [VIDEO, "dig"]] == [[2, 1.5, 0.75, 1]]
+        assert [[float(row[at]) for at in (2, 3, 5, 6)] for row in rows if row[:2] == [VIDEO, "dig"]] == [
+            [2, 1.5, 0.75, 1]
+        ]
     expect(page.locator("#budget tbody tr")).to_have_count(3)
     expect(page.locator("#analysis")).to_be_hidden()
 

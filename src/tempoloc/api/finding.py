@@ -8,7 +8,7 @@ import numpy as np
 from tempoloc.api.checking import require_step
 from tempoloc.backbones import backbone_named
 from tempoloc.backbones.xclip import Phrases
-from tempoloc.core.curves import contrasting_runs, softmax
+from tempoloc.core.curves import contrasting_runs, sigmoid
 from tempoloc.core.dataset import Dataset
 from tempoloc.core.errors import TempolocError, raise_failures, sift
 from tempoloc.core.events import distinct
@@ -78,7 +78,9 @@ def _found(features: Features, phrases: Phrases, labels: tuple[str, ...], video:
     grid = features.grid
     logits = phrases.logits(features, _REACH_S / grid.step_s)
     rivals = np.logaddexp.reduce(logits[:, len(labels) :], axis=1, keepdims=True)
-    curves = softmax(np.stack(np.broadcast_arrays(logits[:, : len(labels)], rivals), axis=-1))[..., 0]
+    # A room may suit a phrase all through a video, so only a rise above its usual level counts.
+    margins = logits[:, : len(labels)] - rivals
+    curves = sigmoid(margins - np.median(margins, axis=0) - 1)
     spans = distinct(contrasting_runs(curves, brief=1), exclusive=False)
     return Prediction(
         grid.to_segments(spans, labels), grid.duration_s, Curves(grid, labels, curves, curves.max(axis=1)), video

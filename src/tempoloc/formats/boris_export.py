@@ -8,7 +8,7 @@ from tempoloc.formats.boris_clock import Player, known_length
 from tempoloc.formats.columns import EMPTY, Table
 from tempoloc.formats.rows import timed_rows
 
-_PLAYER = re.compile(r"player #(\d+):?", re.IGNORECASE)
+_PLAYER = re.compile(r"player\s#(\d+):?", re.IGNORECASE)
 
 
 def recognises(table: Table) -> bool:

@@ -91,20 +91,21 @@ class Collector:
     def tag(self, video: Entries, label: str, where: str, score: float | None = None) -> None:
         if not math.isfinite(score or 0):
             raise self.error(where, "times and scores must be finite numbers.")
-        video.tags[self._label(label, where)] = score
+        video.tags[self.label(label, where)] = score
 
     def event(self, video: Entries, start_s: float, end_s: float, label: str, score: float | None, where: str) -> None:
         if not math.isfinite(start_s + end_s + (score or 0)):
             raise self.error(where, "times and scores must be finite numbers.")
         if end_s < start_s:
             raise self.error(where, f"the end ({end_s:g} s) is before the start ({start_s:g} s). Correct one of them.")
-        self._names.append(self._labels.get(label) or self._label(label, where))
+        self._names.append(self._labels.get(label) or self.label(label, where))
         self._numbers += (video.number, start_s, end_s, math.nan if score is None else score)
 
     def _placed(self, where: str) -> str:
         return where if self.path == self.source else f"{self.path.name}, {where}"
 
-    def _label(self, written: str, where: str) -> str:
+    def label(self, written: str, where: str) -> str:
+        """The class that `written` names."""
         if written not in self._labels:
             label = " ".join(unicodedata.normalize("NFC", written).replace("\0", " ").split())
             if not label:

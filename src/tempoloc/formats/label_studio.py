@@ -7,6 +7,7 @@ from urllib.parse import quote, unquote
 from xml.etree.ElementTree import Element, SubElement
 
 from tempoloc.core.dataset import Dataset, Record
+from tempoloc.core.errors import TempolocError
 from tempoloc.core.names import video_name
 from tempoloc.formats.collector import Collector
 from tempoloc.formats.reading import listed
@@ -28,7 +29,7 @@ def read(top: Any, collector: Collector) -> None:
         tasks = [_in_full(task) for task in (top if isinstance(top, list) else [top])]
         # A model's predictions are no labels, so they are read only from a file that has nothing else.
         key = "annotations" if any(task.get("annotations") for task in tasks) else "predictions"
-        undone = 0
+        undone, kinds = 0, set()
         for number, task in enumerate(tasks, 1):
             where = f"task {task.get('id', number)}"
             if (done := _chosen(task.get(key) or [], where, collector)) is None:
@@ -36,7 +37,8 @@ def read(top: Any, collector: Collector) -> None:
                 continue
             video = collector.video(_media(task["data"]), where)
             for result in done["result"] if not collector.names_only else ():
-                if result.get("type") == "timelinelabels":
+                kinds.add("timelinelabels" if "timelinelabels" in result.get("value", ()) else str(result.get("type")))
+                if "timelinelabels" in result.get("value", ()):
                     video.fps = video.fps or _rate(task, collector)
                     for label in result["value"]["timelinelabels"]:
                         for frames in result["value"]["ranges"]:
@@ -45,6 +47,10 @@ def read(top: Any, collector: Collector) -> None:
                             collector.event(
                                 video, *bounds_s, label, result.get("score") if key == "predictions" else None, where
                             )
+        if kinds and "timelinelabels" not in kinds:
+            raise TempolocError(
+                f"{collector.path} has only {', '.join(sorted(kinds))} results. Label the videos with <TimelineLabels>."
+            )
         if undone:
             collector.skip(f"{undone} tasks have no finished annotation, and are left out.")
 

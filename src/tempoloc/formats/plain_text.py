@@ -24,6 +24,8 @@ def read(data: bytes, collector: Collector) -> None:
     """Which kind a file is shows in its first lines."""
     text = decode(data)
     lines = [(f"line {number}", line) for number, line in enumerate(map(str.strip, text.splitlines()), 1) if line]
+    if lines and lines[0][1].startswith('"'):  # a spreadsheet has quoted every cell
+        lines = [(where, line.replace('"\t"', "\t").strip('"')) for where, line in lines]
     first = lines[0][1][:1000] if lines else ""
     if re.fullmatch(r"frames?[\s,;]+\w+", first, re.IGNORECASE):
         _per_frame(lines[1:], collector)

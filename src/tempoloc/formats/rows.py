@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from tempoloc.core.names import folded
 from tempoloc.formats.columns import EMPTY, Table
 
 #: Row number, start, end, label and score. A row with no times has None for both.
@@ -44,11 +45,15 @@ def _paired(table: Table) -> Iterator[Entry]:
     """A STOP ends the START of its video, subject, label and modifiers. Rows may be in any order."""
     error, places, labels, times_s = table.collector.error, table.places, table.text("label"), table.seconds("time")
     # In BORIS, one clock runs through all the files of an observation.
-    whose = table.under("observationid") if "observationid" in table.named else table.text("video")
+    whose = table.under("observationid") if "observationid" in table.named else list(map(folded, table.text("video")))
     if "mediafilepath" in table.named:
         whose = table.cells(None)
     modifiers = [table.cells(column) for name, column in table.named.items() if re.fullmatch(r"modifiers?\d*", name)]
-    keys = list(zip(whose, table.text("subject"), labels, *modifiers, strict=True))
+    classes = [
+        "" if label.lower() in EMPTY else table.collector.label(label, where)
+        for label, where in zip(labels, places, strict=True)
+    ]
+    keys = list(zip(whose, table.text("subject"), classes, *modifiers, strict=True))
     statuses, scores = [cell.lower() for cell in table.text("status")], table.numbers("score")
     begun: dict[tuple[str, ...], list[int]] = {}
     entries: list[Entry] = []
