@@ -11,7 +11,7 @@ from tempoloc.core.example import Example
 from tempoloc.core.intervals import iou
 from tempoloc.core.spans import Spans
 from tempoloc.engine.batches import frames_within, padded, read, resized
-from tempoloc.localizers.base import Clips, Decoded, Model, Resized, Window
+from tempoloc.localizers.base import Clips, Decoded, Model, Reader, Resized, Window
 
 #: Spans of one class from two windows are one finding if their IoU is above this.
 _SAME_FINDING = 0.5
@@ -23,7 +23,7 @@ def infer(model: Model[Any], example: Example) -> Decoded:
 
 
 @torch.inference_mode()
-def scan(model: Model[Any], example: Example) -> Decoded:
+def scan(model: Reader, example: Example) -> Decoded:
     """What the model decodes from all of `example`, before it revises that. A classifier reads its `spans`."""
     match reading := model.window:
         case Window():
@@ -34,18 +34,18 @@ def scan(model: Model[Any], example: Example) -> Decoded:
             spans = found.spans.moved(scale=example.length / reading.length)
             return Decoded(spans, found.class_scores[steps], found.attention[steps])
         case Clips():
-            return _by_clips(model, example, reading)
+            return _by_clips(model, example, reading, len(example.tags))
         case None:
             return _decoded(model, [read(example, 0, example.length)])
 
 
-def _decoded(model: Model[Any], views: Sequence[Tensor]) -> Decoded:
+def _decoded(model: Reader, views: Sequence[Tensor]) -> Decoded:
     """The outputs of several `views` of one thing are averaged."""
     outputs = model(*(tensor.to(model.device) for tensor in padded(views)))
     return model.decode({name: value.mean(0).cpu().numpy() for name, value in outputs.items()}, len(views[0]))
 
 
-def _by_windows(model: Model[Any], example: Example, window: Window) -> Decoded:
+def _by_windows(model: Reader, example: Example, window: Window) -> Decoded:
     """A span belongs to the window whose core holds its centre.
 
     Two windows may place one centre on either side of their seam. So each also keeps the spans just past
@@ -86,8 +86,8 @@ def _settled(before: Spans, after: Spans, seam: int) -> tuple[Spans, Spans]:
     return before[keep[0]], after[keep[1]]
 
 
-def _by_clips(model: Model[Any], example: Example, clips: Clips) -> Decoded:
-    spans, scores = [], np.zeros((example.length, model.classes), np.float16)
+def _by_clips(model: Reader, example: Example, clips: Clips, classes: int) -> Decoded:
+    spans, scores = [], np.zeros((example.length, classes), np.float16)
     offsets = (0.5 + np.arange(clips.views) / clips.views) % 1
     for bounds in np.unique(example.spans.bounds, axis=0):
         found = _decoded(model, [frames_within(example, bounds, np.full(clips.frames, at)) for at in offsets])

@@ -14,7 +14,7 @@ from pydantic import BaseModel
 from tempoloc.core.example import Example
 from tempoloc.core.spans import Spans
 from tempoloc.engine.batches import read
-from tempoloc.engine.inference import infer
+from tempoloc.engine.inference import scan
 from tempoloc.engine.learner import Learner
 from tempoloc.engine.processes import cores, place
 from tempoloc.engine.validation import Validation
@@ -89,9 +89,7 @@ class Trainer:
     def _taught(self, examples: Sequence[Example]) -> list[Example]:
         at, by_name = self.position, {example.name: example for example in examples}
         if at.taught is None:
-            taught = self.result.eval().relabel(
-                examples, partial(infer, self.result), at.step / self.model.config.steps
-            )
+            taught = self.result.eval().relabel(examples, scan, at.step / self.model.config.steps)
             at.taught = [
                 (
                     e.name,

@@ -82,7 +82,7 @@ class TrainedModel:
         clips_s = np.array([[0, grid.duration_s]]) if clips_s is None else clips_s
         clips = grid.to_spans(Segments(clips_s, np.full(len(clips_s), "", object)), [""])
         with threads(network.config.threads):
-            decoded = scan(network, Example("", features.values, grid.length, np.zeros(0), clips, pool))
+            decoded = scan(network, Example("", features.values, grid.length, np.zeros(len(names)), clips, pool))
         if classes is None:
             spans, thresholds = network.finish(decoded).spans, np.array([card.thresholds[name] for name in names])
         else:

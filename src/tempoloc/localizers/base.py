@@ -6,7 +6,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 import torch
@@ -97,7 +97,8 @@ class Batch(NamedTuple):
     slots: Tensor | None = None
 
     def to(self, device: torch.device) -> Batch:
-        return self._make(part.to(device) if isinstance(part, Tensor) else part for part in self)
+        parts: list[Any] = [part.to(device) if isinstance(part, Tensor) else part for part in self]
+        return Batch(*parts)
 
 
 def warm_cosine(progress: float) -> float:
@@ -140,6 +141,21 @@ class Window(NamedTuple):
     stride: int = 1
 
 
+class Reader(Protocol):
+    """The part of a `Model` that reads a video."""
+
+    @property
+    def window(self) -> Window | Resized | Clips | None: ...
+
+    @property
+    def device(self) -> torch.device: ...
+
+    def __call__(self, features: Tensor, mask: Tensor, /) -> dict[str, Tensor]: ...
+
+    def decode(self, outputs: Mapping[str, np.ndarray], length: int) -> Decoded: ...
+
+
+Scan = Callable[[Reader, Example], Decoded]
 C = TypeVar("C", bound=Config)
 
 
@@ -206,9 +222,7 @@ class Model(nn.Module, ABC, Generic[C]):
         """Whether to predict with a running average of the weights."""
         return True
 
-    def relabel(
-        self, examples: Sequence[Example], infer: Callable[[Example], Decoded], progress: float
-    ) -> Sequence[Example]:
+    def relabel(self, examples: Sequence[Example], scan: Scan, progress: float) -> Sequence[Example]:
         """The examples to learn from next, which may have spans that the model found itself.
 
         Called with the user's examples whenever a phase begins or the examples change.

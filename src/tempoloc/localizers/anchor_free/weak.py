@@ -1,6 +1,6 @@
 """The default model for tags: taggers find the actions, and the detector learns from them."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -20,7 +20,7 @@ from tempoloc.layers.optim import muon_with_adamw
 from tempoloc.localizers.anchor_free.detector import Detector
 from tempoloc.localizers.anchor_free.settings import DetectorConfig, sized
 from tempoloc.localizers.anchor_free.tagger import Branch, Tagger, class_curves, tag_losses, video_scores
-from tempoloc.localizers.base import Batch, Crops, Decoded, Phase, Videos
+from tempoloc.localizers.base import Batch, Crops, Decoded, Phase, Reader, Scan, Videos
 
 #: A typical video is pooled to about this many steps, if known actions allow. Longer ones are thinned.
 _VIDEO_STEPS = 1024
@@ -55,7 +55,6 @@ class Weak(Detector):
         super().__init__(config, streams, classes)
         self.taggers = nn.ModuleList(Tagger(streams, classes, config.tagger_width) for _ in range(config.taggers))
         self._has_times = False
-        self._detecting = True
 
     @classmethod
     def defaults(
@@ -88,9 +87,8 @@ class Weak(Detector):
         self._has_times = any(map(_is_timed, examples))
 
     def forward(self, features: Tensor, mask: Tensor) -> dict[str, Tensor]:
-        """The detector's outputs, and the taggers' logits as `views` (B, T, taggers, 2, classes)."""
-        views = torch.stack([tagger(features, mask) for tagger in self.taggers], dim=2)
-        return {"views": views, **(super().forward(features, mask) if self._detecting else {})}
+        """The taggers' outputs and the detector's."""
+        return _TaggersAlone(self)(features, mask) | super().forward(features, mask)
 
     def _views(self, batch: Batch) -> Tensor:
         return torch.cat([tagger(batch.features, batch.mask) for tagger in self.taggers], dim=2)
@@ -116,29 +114,39 @@ class Weak(Detector):
             phases.append(Phase(self.time_losses, optimisers, crops, during=tagging))
         return phases + [replace(phase, during=(config.tagging, 1.0)) for phase in super().phases()]
 
-    def relabel(
-        self, examples: Sequence[Example], infer: Callable[[Example], Decoded], progress: float
-    ) -> Sequence[Example]:
+    def relabel(self, examples: Sequence[Example], scan: Scan, progress: float) -> Sequence[Example]:
         """Give each tag its best spans: the taggers' at first, and the detector's own later."""
         if progress < self.config.tagging:
             return examples
-        self._detecting = by_detector = progress > self.config.tagging + 0.1
-        labelled = [_pseudo_labelled(e, infer(e).spans) if e.untimed.any() else e for e in examples]
-        self._detecting = True
+        by_detector = progress > self.config.tagging + 0.1
+        reader: Reader = self if by_detector else _TaggersAlone(self)
+        labelled = [_pseudo_labelled(e, self.finish(scan(reader, e)).spans) if e.untimed.any() else e for e in examples]
         if by_detector and all(example.untimed.any() for example in labelled):
-            return self.relabel(examples, infer, self.config.tagging)  # the detector finds too little as yet
+            return self.relabel(examples, scan, self.config.tagging)  # the detector finds too little as yet
         self.note_lengths(labelled)
         real = list(filter(_is_timed, examples))
         return labelled + real * int(_REAL_SHARE * len(examples) / max(len(real), 1))
 
     def decode(self, outputs: Mapping[str, np.ndarray], length: int) -> Decoded:
-        if not self._detecting:
-            curves = class_curves(outputs["views"])
-            spans = soft_nms(contrasting_runs(curves), sigma=0.3, floor=0, most=length // 16 + 3, vote=0.5)
-            return Decoded(spans, curves, curves.max(axis=1))
         found, weight = super().decode(outputs, length), self.config.video_weight
         verdicts = video_scores(outputs["views"], self.config.top)[found.spans.classes]
         return replace(found, spans=found.spans.rescored(found.spans.scores ** (1 - weight) * verdicts**weight))
+
+
+class _TaggersAlone:
+    """Reads a video with a model's taggers, before its detector has learned anything."""
+
+    def __init__(self, model: Weak) -> None:
+        self.taggers, self.window, self.device = model.taggers, model.window, model.device
+
+    def __call__(self, features: Tensor, mask: Tensor) -> dict[str, Tensor]:
+        """-> the logits `views` (B, T, taggers, 2, classes)."""
+        return {"views": torch.stack([tagger(features, mask) for tagger in self.taggers], dim=2)}
+
+    def decode(self, outputs: Mapping[str, np.ndarray], length: int) -> Decoded:
+        curves = class_curves(outputs["views"])
+        spans = soft_nms(contrasting_runs(curves), sigma=0.3, floor=0, most=length // 16 + 3, vote=0.5)
+        return Decoded(spans, curves, curves.max(axis=1))
 
 
 def _is_timed(example: Example) -> bool:
