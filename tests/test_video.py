@@ -2,7 +2,7 @@ import av
 import cv2
 import numpy as np
 import pytest
-from footage import NUMBERED, TIMES_S, panning, write_frames
+from footage import NUMBERED, TEXTURE, TIMES_S, panning, write_frames
 
 import tempoloc
 from tempoloc import TempolocError
@@ -36,6 +36,23 @@ def test_a_variable_rate_is_sampled_by_time(tmp_path):
     times_s = np.r_[np.arange(20) / 20, 2 + np.arange(20) / 40]
     frames, _ = shown(write_frames(tmp_path / "a.mp4", NUMBERED, times_s), 0.5)
     assert frames[:5] == [5, 15, 19, 19, 30]
+
+
+@pytest.mark.parametrize(("seed", "name"), list(enumerate(["a.mp4", "a.mp4", "a.mkv", "a.ts"])))
+def test_skipping_unneeded_frames_changes_no_sample(tmp_path, seed, name):
+    rng = np.random.default_rng(seed)
+    times_s = np.cumsum(rng.choice([0.02, 0.05, 0.13], 90) if seed else np.full(90, 0.05))
+    path = write_frames(tmp_path / name, [TEXTURE[:, i : i + 96] for i in range(90)], times_s - times_s[0])
+    with av.open(str(path)) as container:
+        decoded = list(container.decode(video=0))
+    starts_s = np.array([frame.time - decoded[0].time for frame in decoded])
+    for step_s in rng.uniform(0.1, 0.6, 4):
+        sampler = Sampler(path, step_s, threads=1 + seed % 2)
+        for step, frame in enumerate(sampler):
+            wanted = decoded[starts_s.searchsorted((step + 0.5) * step_s + 1e-3) - 1]
+            assert np.abs(frame.pixels(96, 72, "gray") - wanted.to_ndarray(format="gray").astype(int)).max() <= 1
+        assert sampler.grid.duration_s == pytest.approx(list(sampler.frames())[-1][1])
+        assert len(list(sampler.frames(every=False))) < 80
 
 
 def test_a_long_last_frame_is_not_taken_for_truncation(tmp_path):

@@ -16,6 +16,7 @@ _CELLS = _WIDTH * _HEIGHT
 #: The cells of a sorted map that sum it up, from nearly the greatest to the median.
 _RANKS = _CELLS - np.array([2, 8, 24, 64, 192, 384])
 _BACKGROUND_FRAMES = 512
+_TINY = float(np.finfo(np.float16).tiny)
 
 
 class Motion(Encoder):
@@ -32,6 +33,11 @@ class Motion(Encoder):
         return _Pass()
 
 
+def _cells(picture: np.ndarray) -> np.ndarray:
+    """(height, width) or (height, width, planes) -> the mean in each cell of the map, as (planes, cells)."""
+    return cv2.resize(picture, (_WIDTH, _HEIGHT), interpolation=cv2.INTER_AREA).reshape(_CELLS, -1).T
+
+
 class _Pass:
     def __init__(self) -> None:
         self.flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
@@ -43,8 +49,9 @@ class _Pass:
         grey = frame.pixels(*_FLOW_SIZE, "gray")
         flow = self.flow.calc(grey if self.previous is None else self.previous, grey, None)  # type: ignore[call-overload]
         self.previous = grey
-        small = cv2.resize(np.dstack([grey, flow]), (_WIDTH, _HEIGHT), interpolation=cv2.INTER_AREA)
-        self.spool.add(small.reshape(_CELLS, 3).T)
+        small = np.concatenate([_cells(grey.astype(np.float32)), _cells(flow)])
+        # NumPy is 30 times slower at converting numbers that are too small for float16.
+        self.spool.add(small * (np.abs(small) >= _TINY))
 
     def rows(self, length: int) -> Iterator[np.ndarray]:
         spread = range(0, length, -(-length // _BACKGROUND_FRAMES))

@@ -1,8 +1,10 @@
 """Streamed decoding, sampled by presentation time."""
 
 import logging
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import repeat
 from pathlib import Path
 from typing import NamedTuple, cast
 
@@ -11,6 +13,7 @@ from av.container import Flags, InputContainer
 
 from tempoloc.core.errors import TempolocError
 from tempoloc.core.timegrid import TimeGrid
+from tempoloc.video.ahead import can_skip, with_successors
 from tempoloc.video.picture import Frame, View
 from tempoloc.video.truncation import is_cut_short
 
@@ -85,8 +88,8 @@ class Sampler:
 
     def __iter__(self) -> Iterator[Frame]:
         count, shown, until_s = 0, None, 0.0
-        for shown, until_s in self.frames():
-            while (count + 0.5) * self.step_s / self.parts + _ROUNDING_S < until_s:
+        for shown, until_s in self.frames(every=False):
+            while count < self._samples_before(until_s):
                 count += 1
                 yield shown
         if shown is None:
@@ -95,19 +98,30 @@ class Sampler:
         for _ in range(count, self.grid.length * self.parts):
             yield shown
 
-    def frames(self) -> Iterator[tuple[Frame, float]]:
-        """Each frame, with the time until which it is shown."""
+    def _samples_before(self, time_s: float) -> int:
+        return math.ceil((time_s - _ROUNDING_S) * self.parts / self.step_s - 0.5)
+
+    def frames(self, every: bool = True) -> Iterator[tuple[Frame, float]]:
+        """Each frame, with the time until which it is shown. Unless `every`, one that no step needs may be left out."""
         with opened(self.path) as (container, stream, info):
             # Made-up timestamps follow the order of decoding, which in AVI is not that of showing.
             container.flags &= ~cast(int, Flags.gen_pts.value)
             stream.cctx.thread_type, stream.cctx.thread_count = "AUTO", self.threads
             view, shown, origin_s, time_s, other_end_s = None, None, 0.0, -info.frame_s, 0.0
             count, damaged_s = 0, []
-            for packet in container.demux():
+            packets, skipping = container.demux(), not every and can_skip(stream)
+            for packet, successor in with_successors(packets, stream) if skipping else zip(packets, repeat(None)):
                 if packet.stream_index != stream.index:
                     if packet.pts is not None:
                         other_end_s = max(other_end_s, float(packet.pts * packet.time_base))
                     continue
+                tick_s, needed = float(packet.time_base), True
+                if successor is not None and packet.pts is not None and shown is not None:
+                    from_s, to_s = packet.pts * tick_s - origin_s, successor * tick_s - origin_s
+                    same_clock = time_s < from_s and to_s < time_s + MAX_GAP_S
+                    needed = not same_clock or self._samples_before(from_s) < self._samples_before(to_s)
+                if skipping:
+                    stream.cctx.skip_frame = "DEFAULT" if needed else "NONREF"
                 try:
                     decoded = stream.decode(packet)
                 except av.InvalidDataError:
@@ -115,8 +129,7 @@ class Sampler:
                     damaged_s += [time_s] * (count > 0)
                     continue
                 for frame in decoded:
-                    due_s, tick_s = time_s + info.frame_s, float(packet.time_base)
-                    stamp = frame.best_effort_timestamp
+                    due_s, stamp = time_s + info.frame_s, frame.best_effort_timestamp
                     stamp_s = origin_s + due_s if stamp is None else stamp * tick_s
                     if shown is None or not -1 < stamp_s - origin_s - time_s < MAX_GAP_S:
                         origin_s = stamp_s - due_s  # the first frame, or a clock that jumped
