@@ -98,6 +98,21 @@ def test_onnx_gives_torchs_candidates_at_other_lengths(trained, tmp_path):
         check_the_manuals_script(trained, tmp_path)
 
 
+def test_an_overview_is_stored_and_exported(data, tmp_path):
+    model = planted.train(data, "weak", overview=True)
+    before = tempoloc.predict(model, data / "test", all=True)["test1"].segments
+    assert model.network.overview.share == 0  # the detector alone gets every tag right
+    model.network.overview.share.fill_(0.2)
+    model.save(tmp_path / "model")
+    after = tempoloc.predict(tmp_path / "model", data / "test", all=True)["test1"].segments
+    for label in planted.CLASSES:
+        old, new = (segments[segments.labels == label] for segments in (before, after))
+        assert np.array_equal(old.bounds_s, new.bounds_s)
+        assert np.ptp(np.log(new.scores / old.scores)) < 1e-5 < abs(np.log(new.scores[0] / old.scores[0]))
+    tempoloc.export(model, tmp_path / "model.onnx")
+    check_the_manuals_script(model, tmp_path)
+
+
 def check_the_manuals_script(trained, folder):
     exec(manual.example("export.md"), script := {})
     for length in (47, 130, 701):

@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import planted
 import pytest
+import scipy
 import torch
 
 import tempoloc
@@ -11,6 +12,7 @@ from tempoloc.core.example import Example
 from tempoloc.core.features import Stream
 from tempoloc.core.spans import Spans
 from tempoloc.engine.batches import feed
+from tempoloc.localizers.anchor_free.overview import Overview, summary
 from tempoloc.localizers.anchor_free.tagger import class_curves, tag_losses
 from tempoloc.localizers.anchor_free.weak import Weak
 from tempoloc.localizers.base import Slots, Videos
@@ -44,6 +46,27 @@ def test_a_weak_batch_holds_no_times_and_is_bounded(sampling):
     assert batch.spans is None
     assert batch.features.shape[1] <= 64
     assert batch.features.min() < 500 < 4500 < batch.features.max()
+
+
+@pytest.mark.parametrize("videos", [9, 40])
+def test_the_overview_is_ridge_regression_on_means_and_spreads(videos):
+    rng = np.random.default_rng(0)
+    rows, tags = rng.normal(size=(videos, 12, 8)).astype(np.float32), rng.random((videos, 3)) < 0.3
+    x = scipy.stats.zscore(np.c_[rows[:, :9].mean(1), rows[:, :9].std(1)]) / 4
+    wanted = np.c_[tags, ~tags.any(1)].astype(float)
+    weight = scipy.linalg.lstsq(np.r_[x, 2**0.5 * np.eye(16)], np.r_[wanted, np.zeros((16, 4))])[0]
+    summaries = summary(torch.tensor(rows), (torch.arange(12) < 9).expand(videos, -1))
+    (overview := Overview(8, 3)).fit(summaries.split(1), tags)
+    expected = scipy.special.softmax(8 * (x @ weight + wanted.mean(0)), axis=1)[:, :3]
+    np.testing.assert_allclose(overview(summaries), expected, atol=1e-4)
+
+
+@pytest.mark.parametrize(("gain", "instances", "kept"), [(0.05, 100, True), (0.05, 9, False), (-0.1, 100, False)])
+def test_the_overview_is_kept_only_for_a_gain_beyond_chance(gain, instances, kept):
+    model = Weak(Weak.Settings(overview=True, width=8), [Stream("x", (2,))], 2)
+    examples = [Example("v", np.full((5, 2), i), 5, np.eye(2)[i], Spans.join([])) for i in range(2)]
+    model.tune(examples, lambda: (0.5 + gain * bool(model.overview.share), instances))
+    assert bool(model.overview.share) == kept
 
 
 def test_long_videos_are_pooled_unless_known_actions_are_short():

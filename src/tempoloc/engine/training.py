@@ -135,7 +135,7 @@ def fit(
         with checkpoints.stopping_gently():
             trainer.run(training, max(1, round(config.steps * (1 - config.refit))) if held_out else config.steps, pause)
             if at.thresholds is None:
-                thresholds, at.validation = validate(trainer.result, held_out, classes, card.exclusive)
+                thresholds, at.validation = validate(trainer.result, training, held_out, classes, card.exclusive)
                 at.thresholds = thresholds.tolist()
                 if run.review and place().rank == 0:
                     so_far = TrainedModel(_validated(card, at), trainer.result)

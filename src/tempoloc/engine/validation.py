@@ -45,11 +45,23 @@ class Validation(BaseModel):
 
 
 def validate(
-    model: Model[Any], held_out: Sequence[Example], classes: Sequence[str], exclusive: bool
+    model: Model[Any], training: Sequence[Example], held_out: Sequence[Example], classes: Sequence[str], exclusive: bool
 ) -> tuple[np.ndarray, Validation | None]:
-    """Per-class thresholds and the scores that they give; defaults if no action is held out."""
+    """Tune the model. Then give per-class thresholds and their scores; or defaults, if no action is held out."""
     if not any(example.tags.any() for example in held_out):
         return np.full(len(classes), DEFAULT_THRESHOLD), None
+
+    def judge() -> tuple[float, int]:
+        overall = _judged(model, held_out, classes, exclusive)[1].overall
+        return overall.average_precision, overall.instances
+
+    model.tune(training, judge)
+    return _judged(model, held_out, classes, exclusive)
+
+
+def _judged(
+    model: Model[Any], held_out: Sequence[Example], classes: Sequence[str], exclusive: bool
+) -> tuple[np.ndarray, Validation]:
     timed = [example for example in held_out if not example.untimed.any()]
     on_times = len(timed) == len(held_out) or sum(len(example.spans) for example in timed) >= _ENOUGH_TIMED
     examples = timed if on_times else held_out

@@ -229,6 +229,12 @@ class Model(nn.Module, ABC, Generic[C]):
         """
         return examples
 
+    def tune(self, examples: Sequence[Example], judge: Callable[[], tuple[float, int]]) -> None:
+        """Make any choice that needs held-out videos, after learning from `examples`.
+
+        `judge` gives the model's mAP on those videos as it then stands, and the number of actions behind that.
+        """
+
     def finish(self, decoded: Decoded) -> Decoded:
         """Revise a video's result, once its windows are joined."""
         return decoded

@@ -12,7 +12,7 @@ from tempoloc.core.example import Example
 from tempoloc.core.features import Stream
 from tempoloc.core.spans import Spans
 from tempoloc.layers.optim import muon_with_adamw
-from tempoloc.layers.stem import Standardise
+from tempoloc.layers.stem import Stem
 from tempoloc.localizers.anchor_free.decoding import decode, with_long_runs
 from tempoloc.localizers.anchor_free.losses import detection_losses
 from tempoloc.localizers.anchor_free.network import Network
@@ -40,7 +40,7 @@ class Detector(Model[DetectorConfig]):
         return sized(Spans.join([example.spans for example in examples]).lengths, examples, streams, given)
 
     def calibrate(self, rows: Tensor, examples: Sequence[Example]) -> None:
-        first, *others = (module for module in self.modules() if isinstance(module, Standardise))
+        first, *others = (module.standardise for module in self.modules() if isinstance(module, Stem))
         first.calibrate(rows)
         for other in others:
             other.load_state_dict(first.state_dict())

@@ -1,6 +1,6 @@
 """The default model for tags: taggers find the actions, and the detector learns from them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -18,6 +18,7 @@ from tempoloc.core.spans import Spans
 from tempoloc.layers.losses import frame_loss
 from tempoloc.layers.optim import muon_with_adamw
 from tempoloc.localizers.anchor_free.detector import Detector
+from tempoloc.localizers.anchor_free.overview import Overview, summary
 from tempoloc.localizers.anchor_free.settings import DetectorConfig, sized
 from tempoloc.localizers.anchor_free.tagger import Branch, Tagger, class_curves, tag_losses, video_scores
 from tempoloc.localizers.base import Batch, Crops, Decoded, Phase, Reader, Scan, Videos
@@ -28,6 +29,10 @@ _VIDEO_STEPS = 1024
 _ALSO_TRUE = 0.75
 #: Videos with real times are repeated until the copies number about this share of all videos.
 _REAL_SHARE = 0.3
+#: An overview is tried from this many videos on. If it helps, it decides this share of a class's best score.
+_MANY_VIDEOS, _OVERVIEW_SHARE = 200, 0.7
+#: The overview learns from all of a video, or from 32 pieces of this many steps.
+_PIECE = 128
 
 
 class WeakConfig(DetectorConfig):
@@ -43,6 +48,7 @@ class WeakConfig(DetectorConfig):
     video_weight: float = Field(
         0.4, ge=0, lt=1, description="Share of a score that the taggers' video-level verdict decides"
     )
+    overview: bool = Field(False, description="Also judge each video as a whole, if that helps on the held-out ones")
 
 
 class Weak(Detector):
@@ -54,6 +60,7 @@ class Weak(Detector):
     def __init__(self, config: WeakConfig, streams: Sequence[Stream], classes: int) -> None:
         super().__init__(config, streams, classes)
         self.taggers = nn.ModuleList(Tagger(streams, classes, config.tagger_width) for _ in range(config.taggers))
+        self.overview = Overview(sum(stream.size for stream in streams), classes) if config.overview else None
         self._has_times = False
 
     @classmethod
@@ -80,6 +87,7 @@ class Weak(Detector):
             "tagging": round(tagging / steps, 2),
             "taggers": int(np.clip(7e6 // work, 1, 3)),
             "videos": videos,
+            "overview": len(examples) >= _MANY_VIDEOS,
         }
 
     def calibrate(self, rows: Tensor, examples: Sequence[Example]) -> None:
@@ -87,8 +95,34 @@ class Weak(Detector):
         self._has_times = any(map(_is_timed, examples))
 
     def forward(self, features: Tensor, mask: Tensor) -> dict[str, Tensor]:
-        """The taggers' outputs and the detector's."""
-        return _TaggersAlone(self)(features, mask) | super().forward(features, mask)
+        """The taggers' outputs, the detector's, and any `overview` (B, classes)."""
+        outputs = _TaggersAlone(self)(features, mask) | super().forward(features, mask)
+        return outputs | ({"overview": self.overview(self._summary(features, mask))} if self.overview else {})
+
+    def _summary(self, features: Tensor, mask: Tensor) -> Tensor:
+        return summary(self.members[0].stem.standardise(features), mask)
+
+    def _fit_overview(self, overview: Overview, examples: Sequence[Example]) -> None:
+        def summarised(example: Example) -> Tensor:
+            starts = range(0, example.length, max(_PIECE, example.length // 32))
+            rows = torch.tensor(np.concatenate([example.read(at, at + _PIECE) for at in starts])[None])
+            rows = rows.to(self.device, torch.float32)
+            return self._summary(rows, torch.ones_like(rows[..., 0]))
+
+        overview.fit(map(summarised, examples), np.stack([example.tags for example in examples]))
+
+    def tune(self, examples: Sequence[Example], judge: Callable[[], tuple[float, int]]) -> None:
+        """Keep the overview if it gains more than chance would."""
+        if self.overview:
+            self._fit_overview(self.overview, examples)
+            self.overview.share.zero_()
+            without, instances = judge()
+            self.overview.share.fill_(_OVERVIEW_SHARE)
+            self.overview.share.mul_(judge()[0] > without + 0.2 / instances**0.5)
+
+    @property
+    def constants(self) -> dict[str, Tensor]:
+        return {"overview_share": self.overview.share[None]} if self.overview else {}
 
     def _views(self, batch: Batch) -> Tensor:
         return torch.cat([tagger(batch.features, batch.mask) for tagger in self.taggers], dim=2)
@@ -118,6 +152,8 @@ class Weak(Detector):
         """Give each tag its best spans: the taggers' at first, and the detector's own later."""
         if progress < self.config.tagging:
             return examples
+        if self.overview and self.overview.share.item():
+            self._fit_overview(self.overview, examples)
         by_detector = progress > self.config.tagging + 0.1
         reader: Reader = self if by_detector else _TaggersAlone(self)
         labelled = [_pseudo_labelled(e, self.finish(scan(reader, e)).spans) if e.untimed.any() else e for e in examples]
@@ -130,7 +166,12 @@ class Weak(Detector):
     def decode(self, outputs: Mapping[str, np.ndarray], length: int) -> Decoded:
         found, weight = super().decode(outputs, length), self.config.video_weight
         verdicts = video_scores(outputs["views"], self.config.top)[found.spans.classes]
-        return replace(found, spans=found.spans.rescored(found.spans.scores ** (1 - weight) * verdicts**weight))
+        spans = found.spans.rescored(found.spans.scores ** (1 - weight) * verdicts**weight)
+        if self.overview:
+            # All of a class's spans move together, so that their order within the video stays.
+            gains = outputs["overview"][spans.classes] / spans.best_by_class(self.classes)[spans.classes]
+            spans = spans.rescored(spans.scores * gains ** self.overview.share.item())
+        return replace(found, spans=spans)
 
 
 class _TaggersAlone:
