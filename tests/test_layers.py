@@ -91,3 +91,14 @@ def test_orthogonalising_keeps_directions_and_evens_out_sizes(shape):
     matrix = torch.randn(shape)
     u, _, vh = torch.linalg.svd(matrix, full_matrices=False)
     torch.testing.assert_close(u.mT @ orthogonalised(matrix) @ vh.mT, torch.eye(8)[None], atol=0.35, rtol=0)
+
+
+@pytest.mark.parametrize("shape", [(16, 16), (16, 200), (64, 16)])
+def test_orthogonalising_applies_the_quintic_to_each_singular_value(shape):
+    torch.manual_seed(0)
+    u, _, vh = torch.linalg.svd(torch.randn(shape).double(), full_matrices=False)
+    sizes = torch.logspace(0, -5, 16).double()
+    matrix, sizes = u * sizes @ vh, sizes / sizes.norm()
+    for _ in range(4):
+        sizes = 3.4445 * sizes - 4.775 * sizes**3 + 2.0315 * sizes**5
+    torch.testing.assert_close(orthogonalised(matrix[None].float())[0], (u * sizes @ vh).float(), atol=1e-4, rtol=0)

@@ -1,5 +1,6 @@
 """The command line: parsing in `commands`, printing in `printing`."""
 
+import gc
 import io
 import logging
 import os
@@ -46,4 +47,9 @@ def main() -> NoReturn:
         sys.stdout.reconfigure(errors="backslashreplace")  # a class name must not end a finished run
     if place().rank:
         sys.stdout = open(os.devnull, "w")  # noqa: SIM115 - the first process prints for all
-    sys.exit(run())
+    # torch and transformers make a million lasting objects. Searching those for garbage, as they load and again
+    # at the exit, would take as long as loading them.
+    gc.set_threshold(50_000)
+    status = run()
+    gc.freeze()
+    sys.exit(status)

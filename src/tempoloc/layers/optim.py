@@ -7,15 +7,33 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+_ROUNDS = 4
+
+
+def _factor(gram: Tensor) -> Tensor:
+    factor = torch.baddbmm(gram, gram, gram, beta=-4.775, alpha=2.0315)
+    factor.diagonal(dim1=1, dim2=2).add_(3.4445)
+    return factor
+
 
 def orthogonalised(matrices: Tensor) -> Tensor:
-    """Push the singular values of each of (N, rows, columns) towards 1 (Newton-Schulz)."""
+    """Push the singular values of each of (N, rows, columns) towards 1 (Newton-Schulz).
+
+    Each round multiplies by a polynomial of the Gram matrix. For a wide matrix it is cheaper to follow that
+    small one through the rounds, and to apply their product once.
+    """
     tall = matrices.shape[1] > matrices.shape[2]
     x = matrices.mT if tall else matrices
     x = x / (x.norm(dim=(1, 2), keepdim=True) + 1e-12)
-    for _ in range(4):
-        gram = x @ x.mT
-        x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)
+    if x.shape[2] < 2 * x.shape[1]:
+        for _ in range(_ROUNDS):
+            x = _factor(x @ x.mT) @ x
+    else:
+        product = factor = _factor(gram := x @ x.mT)
+        for _ in range(_ROUNDS - 1):
+            factor = _factor(gram := factor @ gram @ factor)
+            product = factor @ product
+        x = product @ x
     return x.mT if tall else x
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -30,12 +31,12 @@ class Standardise(nn.Module):
         """Take the means and spreads from sample `rows` (N, D)."""
         means, gains = [], []
         for stream, part in zip(self.streams, rows.split([s.size for s in self.streams], dim=1), strict=True):
-            values = part.unflatten(1, (stream.shape[0], -1)).transpose(0, 1).flatten(1).double()
+            values = part.unflatten(1, (stream.shape[0], -1)).transpose(0, 1).flatten(1)
             # A few wild values, such as a tracker's code for 'lost', must not drown a channel.
             wild = values.shape[1] // 500
-            low, high = (values.kthvalue(k, keepdim=True).values for k in (1 + wild, values.shape[1] - wild))
+            low, high = torch.from_numpy(np.sort(values.numpy())[:, [wild, -1 - wild]]).double().split(1, dim=1)
             margin = torch.where(high > low, high - low, torch.inf)
-            spread, mean = torch.std_mean(values.clamp(low - margin, high + margin), 1, correction=0)
+            spread, mean = torch.std_mean(values.double().clamp(low - margin, high + margin), 1, correction=0)
             # A channel that was constant in training must not become loud when it moves later.
             gain = torch.where(spread > 1e-7 * mean.abs() + 1e-37, 1 / spread, 0)
             cells = stream.size // stream.shape[0]
