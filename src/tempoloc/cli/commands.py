@@ -20,6 +20,7 @@ from tempoloc.cli.options import (
     ReadingFlags,
     To,
 )
+from tempoloc.cli.text import counted
 from tempoloc.core.errors import TempolocError
 
 app = App(
@@ -327,7 +328,7 @@ def extract(
     """
     share_among(processes)
     paths = tempoloc.extract(videos, out, step=step, device=device, **vars(extraction))
-    print(f"Wrote {len(paths)} feature files to {out}.")
+    print(f"Wrote {counted(len(paths), 'feature file')} to {out}.")
 
 
 @app.command(sort_key=9)

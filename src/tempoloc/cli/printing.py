@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tempoloc.cli.scoring import scores
-from tempoloc.cli.text import percent, printable, table
+from tempoloc.cli.text import counted, percent, printable, table
 
 if TYPE_CHECKING:
     from tempoloc.api.catalogue import Catalogue
@@ -45,13 +45,13 @@ def training(card: Card, folder: Path) -> None:
     if (validation := card.validation) is None:
         print("No action was held out, so the model is not validated and its thresholds are defaults.")
     else:
-        count = len(validation.videos)
+        videos = counted(len(validation.videos), "held-out video")
         if validation.on == "times":
-            print(f"Validation on {count} held-out videos, in %: AP over tIoU 0.3 to 0.7, precision and recall at 0.5.")
+            print(f"Validation on {videos}, in %: AP over tIoU 0.3 to 0.7, precision and recall at 0.5.")
         elif validation.on == "clips":
-            print(f"Validation on the clips of {count} held-out videos, in %. The recall of all is top-1 accuracy.")
+            print(f"Validation on the clips of {videos}, in %. The recall of all is top-1 accuracy.")
         else:
-            print(f"Validation on the tags of {count} held-out videos, in %. Too few have times, so the thresholds")
+            print(f"Validation on the tags of {videos}, in %. Too few have times, so the thresholds")
             print("come from tags, and these figures say whether a class is found in a video, not when.")
         rows = [(label, s, f"{card.thresholds[label]:.2f}") for label, s in validation.classes.items()]
         table(
@@ -81,7 +81,7 @@ def predictions(found: Mapping[str, Prediction], out: Path, ranked: bool) -> Non
         if len(found) > len(shown):
             print(f"And {len(found) - len(shown)} more videos. --summary FILE writes this table for all.")
     total = sum(len(prediction.segments) for prediction in found.values())
-    print(f"Wrote {total} {'candidates' if ranked else 'events'} in {len(found)} videos to {out}.")
+    print(f"Wrote {counted(total, 'candidate' if ranked else 'event')} in {counted(len(found), 'video')} to {out}.")
 
 
 def findings(found: Mapping[str, Prediction], out: Path) -> None:
@@ -103,8 +103,9 @@ def findings(found: Mapping[str, Prediction], out: Path) -> None:
 def converted(dataset: Dataset, out: Path) -> None:
     records = dataset.records.values()
     segments, tags = sum(len(record.segments) for record in records), sum(len(record.untimed) for record in records)
-    what = f"{segments} segments" + f" and {tags} tags" * bool(tags)
-    print(f"Wrote {what} of {len(dataset.classes)} classes in {len(records)} videos to {out}.")
+    what = counted(segments, "segment") + f" and {counted(tags, 'tag')}" * bool(tags)
+    classes, videos = counted(len(dataset.classes), "class", "classes"), counted(len(records), "video")
+    print(f"Wrote {what} of {classes} in {videos} to {out}.")
 
 
 def written(paths: Iterable[Path]) -> None:
@@ -130,7 +131,7 @@ def demo(result: Demo) -> None:
     training(result.model.card, folder / "model")
     print()
     predictions(result.events, folder / "events.csv", ranked=False)
-    print()
+    print("\nAll candidates in those videos, as `predict --all` gives them, against their labels:")
     scores(result.scores)
     print("\nThese videos are synthetic and easy: real footage scores lower. The demo did what these do:")
     print(f"  cd {folder}")

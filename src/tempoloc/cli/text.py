@@ -26,5 +26,9 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[object]], texts: int 
         print("  ".join(cells).rstrip())
 
 
+def counted(count: int, one: str, many: str = "") -> str:
+    return f"{count} {one if count == 1 else many or one + 's'}"
+
+
 def percent(*fractions: float) -> list[str]:
     return [f"{100 * fraction:.1f}" for fraction in fractions]

@@ -24,7 +24,7 @@ Measure = Callable[[str], float | None]
 
 def decode(data: bytes) -> str:
     """The text of a file saved as UTF-8, UTF-16 or Windows-1252."""
-    return UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    return (UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or "") if data else ""
 
 
 @dataclass
