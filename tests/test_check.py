@@ -71,3 +71,11 @@ def test_known_durations_reveal_a_wrong_step_and_test_labels_stay_out(tmp_path):
     assert "That would be --step 0.5" in tempoloc.check(tmp_path / "in", tmp_path / "labels.json", step=1).errors[0]
     result = tempoloc.check(tmp_path / "in", tmp_path / "labels.json", step=0.5)
     assert (result.ok, list(result.inputs)) == (True, ["mouse1"])
+
+
+def test_inputs_of_another_subset_are_not_called_unlabelled(tmp_path):
+    for name in ("seen", "tested", "stray"):
+        np.save(tmp_path / f"{name}.npy", np.ones((9, 2)))
+    (tmp_path / "labels.csv").write_text("video,start,end,label,subset\nseen,1,8,dig,train\ntested,1,8,dig,test\n")
+    (warning,) = tempoloc.check(tmp_path, tmp_path / "labels.csv", step=1).warnings
+    assert "are not used: stray." in warning

@@ -90,3 +90,20 @@ def test_convert_fills_in_the_videos_and_keeps_a_corrected_project(tmp_path):
     assert (observation["file"]["1"], observation["media_info"]["length"]) == ([str(video)], {str(video): 4})
     with pytest.raises(TempolocError, match="may hold corrections"):
         tempoloc.convert(source, project)
+
+
+def test_thumos_detections_take_their_ids_from_a_given_list(tmp_path):
+    (tmp_path / "found.csv").write_text("video,start,end,label,score\nv,1,2,Diving,0.5\n")
+    (tmp_path / "ids.txt").write_text("7 BaseballPitch\n26 Diving\n")
+    tempoloc.convert(tmp_path / "found.csv", tmp_path / "given/out.txt", classes=tmp_path / "ids.txt")
+    assert (tmp_path / "given/out.txt").read_text() == "v 1.0 2.0 26 0.5\n"
+    assert tempoloc.read_labels(tmp_path / "given/out.txt").classes == ("Diving",)
+    tempoloc.convert(tmp_path / "found.csv", tmp_path / "own/out.txt")
+    with pytest.raises(tempoloc.TempolocError, match="numbers the classes otherwise"):
+        tempoloc.convert(tmp_path / "found.csv", tmp_path / "own/more.txt", classes=tmp_path / "ids.txt")
+
+
+def test_no_detections_leave_no_empty_class_list(tmp_path):
+    (tmp_path / "found.csv").write_text("video,start,end,label\nv,,,\n")
+    tempoloc.convert(tmp_path / "found.csv", tmp_path / "out.txt")
+    assert not (tmp_path / "detclasslist.txt").exists()

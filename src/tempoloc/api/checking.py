@@ -49,6 +49,6 @@ def training_subset(dataset: Dataset, name: str | None) -> Dataset:
             raise TempolocError(
                 f"{dataset.source} has the subsets {', '.join(dataset.subsets)}. Choose one with --subset."
             )
-        left_out = len(dataset.records) - len(dataset.subset(name).records)
+        left_out = len(dataset.subset(name).set_aside)
         log.warning(f"Using the subset '{name}' of {dataset.source}, and not its {left_out} other videos.")
     return dataset if name is None else dataset.subset(name)

@@ -51,5 +51,5 @@ def convert(
         dataset = widened(dataset, width_s)
     if fps := reading.get("fps"):
         dataset = replace(dataset, records={name: replace(r, fps=r.fps or fps) for name, r in dataset.records.items()})
-    write_labels(dataset, out, to, overwrite)
+    write_labels(dataset, out, to, overwrite, reading.get("classes"))
     return dataset

@@ -108,7 +108,7 @@ def predict(
             failures += all_failures(cut_events(predictions, Path(clips), slice(rank, None, count), progress))
         if place().rank == 0:
             if predictions and out is not None:
-                write_labels(Dataset.of(predictions), out, to, overwrite)
+                write_labels(Dataset.of(predictions), out, to, overwrite, reading.get("classes"))
             if predictions and summary is not None:
                 write_summary(Dataset.of(predictions), trained.card.classes, Path(summary))
             if journal:

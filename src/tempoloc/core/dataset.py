@@ -55,11 +55,15 @@ class Record:
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """Records by video name, as read from `source`. `doubts` are choices that its reader left to the user."""
+    """Records by video name, as read from `source`. `doubts` are choices that its reader left to the user.
+
+    `set_aside` names the videos of `source` that are in other subsets.
+    """
 
     records: dict[str, Record]
     source: str = "the labels"
     doubts: tuple[str, ...] = ()
+    set_aside: tuple[str, ...] = ()
 
     @staticmethod
     def of(predictions: Mapping[str, Prediction]) -> Dataset:
@@ -83,4 +87,6 @@ class Dataset:
         if not records:
             cure = f"It has: {', '.join(self.subsets)}." if self.subsets else "Leave out --subset."
             raise TempolocError(f"{self.source} has no subset '{name}'. {cure}")
-        return Dataset(records, self.source, self.doubts)
+        return Dataset(
+            records, self.source, self.doubts, tuple(video for video in self.records if video not in records)
+        )

@@ -4,6 +4,7 @@ import re
 import zlib
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import NamedTuple, TypeVar
@@ -93,6 +94,8 @@ def run_checks(found: Sequence[Input], labels: Dataset, step_s: float | None, sk
 def _check_names(check: Check, found: Sequence[Input], skip_missing: bool) -> None:
     labels = check.labels
     used = set(check.inputs.values())
+    with suppress(TempolocError):  # a doubt about videos that are not used stops nothing
+        used.update(by_label_name(found, labels.set_aside).values())
     unused = [entry.path.stem for entry in found if entry not in used]
     missing = [name for name in labels.records if name not in check.inputs]
     if missing:

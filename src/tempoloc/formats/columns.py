@@ -33,6 +33,7 @@ _UNITS = r"s|secs?|seconds?|ms|msec|millis|milliseconds?|mins?|minutes?|frames?|
 _UNIT_LAST = re.compile(rf"(.+?)[\W_]+(?:in )?({_UNITS})\W*|(start|end|stop)(ms|frames?)")
 _UNIT_FIRST = re.compile(r"(frame)[\W_]*(start|end|stop|)")
 EMPTY = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "null", "none"})
+_NUMERIC = ("start", "end", "duration", "time", "score")
 
 
 class Column(NamedTuple):
@@ -95,6 +96,7 @@ class Table:
         self.sheet, self.collector, chosen = sheet, collector, chosen_roles(collector)
         self.roles, self.named = roles(sheet.headings, chosen), by_name(sheet.headings)
         self.places = [f"{sheet.place} {line}" for line, _ in sheet.rows]
+        self._texts: dict[str, list[str]] = {}
         for role, heading in chosen.items():
             if role not in self.roles:
                 raise self.error(f"no column is called '{heading}'.{suggest(heading, sheet.headings)}")
@@ -128,23 +130,27 @@ class Table:
         return self.cells(next((self.named[name] for name in names if name in self.named), None))
 
     def text(self, role: str) -> list[str]:
+        if role not in self._texts:
+            self._texts[role] = self._text(role)
+        return self._texts[role]
+
+    def _text(self, role: str) -> list[str]:
         first, *others = [self.cells(column) for column in self.roles.get(role, ())] or [self.cells(None)]
         if others:
             first = [
                 " ".join(cell for cell in row if cell.lower() not in EMPTY) for row in zip(first, *others, strict=True)
             ]
-        return [unescaped(cell) for cell in first] if any(cell[:1] == "'" for cell in set(first)) else first
+        return [unescaped(cell) for cell in first] if "'" in "".join(first) else first
 
     @cached_property
     def _numbers(self) -> Numbers:
-        return Numbers(cell for role in ("start", "end", "duration", "time", "score") for cell in self.text(role))
+        return Numbers(cell for role in _NUMERIC for cell in self.text(role))
 
     @cached_property
     def _plain(self) -> bool:
         """Whether no cell could be read in two ways, so that `float` may try them all."""
-        return not any(
-            re.search("[,_]", "".join(self.text(role))) for role in ("start", "end", "duration", "time", "score")
-        )
+        cells = "".join("".join(self.text(role)) for role in _NUMERIC)
+        return "," not in cells and "_" not in cells
 
     def _values(self, role: str, parse: Callable[[str, int], float], plain: bool) -> list[float | None]:
         cells = self.text(role)

@@ -40,13 +40,15 @@ class Writer(NamedTuple):
     """Has `files`, which gives the content of each file for a dataset, or else `one_video`.
 
     A file that is `corrected` in place by hand is not replaced unasked. Only some formats hold `tags`.
+    The `files` of a `numbered` one may also be given a list of `classes`.
     """
 
     suffix: str
-    files: Callable[[Dataset, Path], dict[Path, bytes]] | None = None
+    files: Callable[..., dict[Path, bytes]] | None = None
     one_video: Callable[[str, Record, tuple[str, ...]], bytes] | None = None
     tags: bool = False
     corrected: bool = False
+    numbered: bool = False
 
 
 WRITERS = {
@@ -54,7 +56,7 @@ WRITERS = {
     "tsv": Writer(".tsv", partial(table.write, separator="\t"), tags=True),
     "xlsx": Writer(".xlsx", table.write_workbook, tags=True, corrected=True),
     "activitynet": Writer(".json", activitynet.write, tags=True),
-    "thumos14": Writer(".txt", plain_text.write_detections),
+    "thumos14": Writer(".txt", plain_text.write_detections, numbered=True),
     "boris": Writer(".boris", boris.write, corrected=True),
     "elan": Writer(".eaf", one_video=elan.write, corrected=True),
     "label-studio": Writer(".json", label_studio.write),
@@ -140,8 +142,13 @@ def writer_for(path: PathLike, to: str | None, overwrite: bool) -> Writer:
     return writer
 
 
-def write_labels(dataset: Dataset, path: PathLike, to: str | None = None, overwrite: bool = False) -> list[Path]:
-    """Write labels or predictions, and return the files. A format with a file per video fills the folder `path`."""
+def write_labels(
+    dataset: Dataset, path: PathLike, to: str | None = None, overwrite: bool = False, classes: PathLike | None = None
+) -> list[Path]:
+    """Write labels or predictions, and return the files. A format with a file per video fills the folder `path`.
+
+    A format that numbers its classes takes their ids from the list `classes`.
+    """
     path, writer = Path(path), writer_for(path, to, overwrite)
     if not writer.tags and (tagged := [name for name, record in dataset.records.items() if record.untimed]):
         raise TempolocError(
@@ -149,13 +156,13 @@ def write_labels(dataset: Dataset, path: PathLike, to: str | None = None, overwr
         )
     if writer.one_video is None:
         assert writer.files is not None
-        files = writer.files(dataset, path)
+        files = writer.files(dataset, path, **{"classes": Path(classes)} if classes and writer.numbered else {})
     else:
         alone = len(dataset.records) == 1 and path.suffix.lower() == writer.suffix and not path.is_dir()
         require_writable(path, folder=not alone)
-        classes, stems = dataset.classes, safe_names(dataset.records)
+        names, stems = dataset.classes, safe_names(dataset.records)
         files = {
-            path if alone else path / (stems[name] + writer.suffix): writer.one_video(name, record, classes)
+            path if alone else path / (stems[name] + writer.suffix): writer.one_video(name, record, names)
             for name, record in dataset.records.items()
         }
     if writer in (WRITERS["boris"], WRITERS["elan"], WRITERS["label-studio"]) and not all(

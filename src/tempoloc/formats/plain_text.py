@@ -103,15 +103,18 @@ def _per_frame(lines: Lines, collector: Collector) -> None:
     video.duration_s, video.fps = ends[-1] / fps, fps
 
 
-def write_detections(dataset: Dataset, path: Path) -> dict[Path, bytes]:
-    """The ids are those of the class list beside `path`, which is written if there is none."""
+def write_detections(dataset: Dataset, path: Path, classes: Path | None = None) -> dict[Path, bytes]:
+    """The ids are those of the list `classes`, or of the one beside `path`, which is written if there is none."""
     listing, files = path.with_name(THUMOS_LIST), {}
-    if listing.exists():
-        codes = {name: code for code, name in read_list(listing).items()}
+    if source := classes or (listing if listing.exists() else None):
+        codes = {name: code for code, name in read_list(source).items()}
         if missing := [name for name in dataset.classes if name not in codes]:
-            raise TempolocError(f"{listing} has no id for {some(missing)}. Add them, or write to another folder.")
+            raise TempolocError(f"{source} has no id for {some(missing)}. Add them, or write to another folder.")
+        if listing.exists() and read_list(listing) != read_list(source):
+            raise TempolocError(f"{listing} numbers the classes otherwise than {source}. Write to another folder.")
     else:
         codes = {name: str(code) for code, name in enumerate(dataset.classes, 1)}
+    if codes and not listing.exists():
         files[listing] = "".join(f"{code} {name}\n" for name, code in codes.items()).encode()
     lines = (
         f"{video} {round(start_s, 6)} {round(end_s, 6)} {codes[label]} {1 if score is None else score:.6g}\n"
