@@ -1,8 +1,11 @@
 """A network on a thread of its own, so that decoding goes on meanwhile and videos share its batches."""
 
+import ctypes
+import platform
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import count
 from typing import TypeVar
 
 import numpy as np
@@ -14,6 +17,9 @@ from tempoloc.layers.devices import has_bfloat16, reduced_precision
 from tempoloc.video.picture import Frame
 
 N = TypeVar("N", bound=nn.Module)
+#: glibc keeps the gaps between torch's aligned blocks, which reach hundreds of MB in an hour of video. It is
+#: asked to give them back after this many batches.
+_TRIM_EVERY = 16
 
 
 def for_inference(network: N, device: torch.device) -> N:
@@ -31,7 +37,7 @@ class Batcher:
         self.network, self.device = network, device
         self.size = size if device.type == "cpu" else 4 * size
         self._waiting: deque[tuple[np.ndarray, Future[np.ndarray]]] = deque()
-        self._thread = ThreadPoolExecutor(1)
+        self._thread, self._done = ThreadPoolExecutor(1), count(1)
 
     def submit(self, item: np.ndarray) -> Future[np.ndarray]:
         self._waiting.append((item, future := Future[np.ndarray]()))
@@ -54,6 +60,8 @@ class Batcher:
         except Exception as error:  # raised again wherever a result is awaited
             for _, future in batch:
                 future.set_exception(error)
+        if next(self._done) % _TRIM_EVERY == 0 and platform.libc_ver()[0] == "glibc":
+            ctypes.CDLL(None).malloc_trim(0)
 
 
 class Outbox:

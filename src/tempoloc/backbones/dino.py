@@ -44,16 +44,18 @@ def described(tokens: Tensor) -> np.ndarray:
     A patch counts by how far it is from its median over these frames. That picks out whoever moves
     about a room; under a moving camera all patches count much alike.
     """
-    patches = tokens[:, 1:]
-    weights = (patches - patches.median(0).values).norm(dim=-1, keepdim=True) ** 4 + 1
-    return torch.cat([tokens[:, 0], (weights * patches).sum(1) / weights.sum(1)], dim=1).numpy()
+    usual, rows = tokens[:, 1:].median(0).values, []
+    for some in tokens.split(8):  # small enough to stay in the cache
+        weights = (some[:, 1:] - usual).norm(dim=-1, keepdim=True) ** 4 + 1
+        rows.append(torch.cat([some[:, 0], (weights * some[:, 1:]).sum(1) / weights.sum(1)], dim=1))
+    return torch.cat(rows).numpy()
 
 
 class _Pass:
     def __init__(self, dino: Dino, every: int) -> None:
         self.every, self.steps = every, 0
         self.spool, self.outbox = Spool(dino.streams[0].shape), Outbox(dino.batcher, self._take)
-        self.encoded: list[Tensor] = []
+        self.encoded, self.count = torch.empty(0), 0
 
     def add(self, frame: Frame) -> None:
         if self.steps % self.every == 0:
@@ -63,15 +65,17 @@ class _Pass:
         self.steps += 1
 
     def _take(self, tokens: np.ndarray) -> None:
-        if len(self.encoded) == 2 * _BLOCK:
-            self.spool.add(described(torch.stack(self.encoded))[:_BLOCK])
-            del self.encoded[:_BLOCK]
-        self.encoded.append(torch.tensor(tokens))
+        if not self.count:
+            self.encoded = torch.empty(2 * _BLOCK, *tokens.shape)
+        if self.count == 2 * _BLOCK:
+            self.spool.add(described(self.encoded)[:_BLOCK])
+            self.encoded[:_BLOCK], self.count = self.encoded[_BLOCK:], _BLOCK
+        self.encoded[self.count] = torch.from_numpy(tokens)
+        self.count += 1
 
     def rows(self, length: int) -> Iterator[np.ndarray]:
         self.outbox.drain()
-        self.spool.add(described(torch.stack(self.encoded)))
-        self.encoded.clear()
+        self.spool.add(described(self.encoded[: self.count]))
         for steps in chunks(length):
             before, rest = np.divmod(steps, self.every)
             after, share = (
