@@ -133,8 +133,10 @@ def filter_cost():
         ("gtad", "thumos14", 2048, 1, {}, {"lowpass": False}),
         ("tlpm", "charades", 1024, 2, {}, {"kernel": "tgm"}),
     ):
-        (on_s, off_s), _ = race([step(published(name, preset, channels, **s), size) for s in (on, off)], 6)
-        print(f"The filter adds {on_s / off_s - 1:+.1%} to a step of {name} ({off_s:.2f} s)", flush=True)
+        forms = [step(published(name, preset, channels, **settings), size) for settings in (on, off)]
+        # The difference is small beside the machine's drift, so each pair of turns gives a ratio.
+        low, typical, high = np.percentile([np.divide(*race(forms, 1)[0]) - 1 for _ in range(30)], (25, 50, 75))
+        print(f"The filter adds {typical:+.1%} to a step of {name} (quartiles {low:+.0%}, {high:+.0%})", flush=True)
 
 
 WORK = {

@@ -64,6 +64,6 @@ def sized(
         "refit": refit,
         # Little data is soon learned by heart, so further time goes into averaging networks.
         "members": int(np.clip(3800 // (steps * max(1, batch * crop / 800) * (1 + channels / 6000)), 1, 4)),
-        # On small batches a second thread doubles the CPU time and saves none.
+        # On small batches a second thread costs far more CPU time than it saves.
         "threads": int(batch * crop < 1200),
     }
